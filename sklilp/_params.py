@@ -1,0 +1,69 @@
+"""Parameter checks whose errors name the parameter, what it takes and what it got."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def is_int(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_list_like(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1
+    return isinstance(value, list | tuple | range | set | frozenset)
+
+
+def check_int(
+    name: str, value: Any, minimum: float = -math.inf, maximum: float = math.inf
+) -> None:
+    if not (is_int(value) and minimum <= value <= maximum):
+        raise _refusal(name, "an integer" + _bounds(minimum, maximum), value)
+
+
+def check_real(
+    name: str, value: Any, minimum: float = -math.inf, maximum: float = math.inf
+) -> None:
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_real and math.isfinite(value) and minimum <= value <= maximum):
+        raise _refusal(name, "a number" + _bounds(minimum, maximum), value)
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise _refusal(name, "True or False", value)
+
+
+def check_choice(name: str, value: Any, options: Collection[Any]) -> None:
+    if not _is_among(value, options):
+        raise _refusal(name, f"one of {list(options)}", value)
+
+
+def check_subset(name: str, value: Any, options: Collection[Any]) -> None:
+    if not (
+        is_list_like(value)
+        and all(_is_among(item, options) for item in value)
+        and len(set(value)) == len(value) > 0
+    ):
+        expected = f"a list of one or more of {list(options)}, each named once"
+        raise _refusal(name, expected, value)
+
+
+def _is_among(value: Any, options: Collection[Any]) -> bool:
+    return (value is None or isinstance(value, str) or is_int(value)) and (
+        value in options
+    )
+
+
+def _bounds(minimum: float, maximum: float) -> str:
+    if maximum < math.inf:
+        return f" from {minimum} to {maximum}"
+    return f" of at least {minimum}" if minimum > -math.inf else ""
+
+
+def _refusal(name: str, expected: str, value: Any) -> ValueError:
+    return ValueError(f"{name} must be {expected}; got {value!r}.")

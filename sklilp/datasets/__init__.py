@@ -1,0 +1,1 @@
+"""Seeded images with known content."""

@@ -1,0 +1,1 @@
+"""Scores for statistics, reconstructions and detections."""

@@ -1,0 +1,1 @@
+"""Pictures of coefficients, clusters and detections."""
