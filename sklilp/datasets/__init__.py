@@ -1,1 +1,6 @@
 """Seeded images with known content."""
+
+from sklilp.datasets._geons import make_geon_scenes, make_geons
+from sklilp.datasets._geons_solids import GEON_NAMES
+
+__all__ = ["GEON_NAMES", "make_geon_scenes", "make_geons"]

@@ -1,0 +1,273 @@
+"""Pictures of geons, and scenes of them with their truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import ndimage
+from sklearn.utils import check_random_state
+
+from sklilp._params import check_choice, check_flag, check_int, check_real
+from sklilp._typing import FloatArray, Table
+from sklilp.datasets._geons_render import render, rough_ground
+from sklilp.datasets._geons_solids import DISTRACTOR_NAMES, GEON_NAMES, solid
+from sklilp.detection._table import make_table
+
+_LIGHT = 135.0
+_MAX_SIZE = 1024
+_PLACING_ATTEMPTS = 500
+
+
+def make_geons(
+    names: Sequence[str] = GEON_NAMES,
+    *,
+    size: int = 64,
+    angle: float = 0.0,
+    tilt: float = 0.0,
+    scale: float = 1.0,
+    light: float = _LIGHT,
+    alpha: bool = False,
+) -> tuple[FloatArray, np.ndarray]:
+    """Render one shaded picture of each geon, centred on black.
+
+    Parameters
+    ----------
+    names : sequence of str, default=GEON_NAMES
+        Which of Biederman's 24 geons to draw.
+    size : int, default=64
+        Side of each picture in pixels. A geon is about 0.7 of that long.
+    angle : float, default=0.0
+        Turn in the plane, in degrees counter-clockwise.
+    tilt : float, default=0.0
+        Turn in depth, in degrees that the top leans towards the viewer.
+    scale : float, default=1.0
+        Size of the geon within its picture.
+    light : float, default=135.0
+        Direction that the light comes from, in degrees counter-clockwise from the
+        right.
+    alpha : bool, default=False
+        Whether to return RGBA cut-outs.
+
+    Returns
+    -------
+    models : ndarray of shape (n, size, size), or (n, size, size, 4) with `alpha`
+        Float32 pictures in [0, 1].
+    labels : ndarray of shape (n,)
+        Their names.
+
+    Examples
+    --------
+    >>> from sklilp.datasets import make_geons
+    >>> models, labels = make_geons(["cylinder", "cone", "bent_cuboid"])
+    >>> models.shape
+    (3, 64, 64)
+    """
+    labels = _check_names(names)
+    check_int("size", size, 8, _MAX_SIZE)
+    check_real("scale", scale, 0.01, 100)
+    check_flag("alpha", alpha)
+    for name, degrees in [("angle", angle), ("tilt", tilt), ("light", light)]:
+        check_real(name, degrees, -360, 360)
+
+    views = [
+        render(solid(name), size, size * scale, angle, (tilt, 0), light)
+        for name in labels
+    ]
+    shading, cover = np.stack(views, axis=1).astype(np.float32)
+    if not alpha:
+        return shading, labels
+    grey = np.divide(shading, cover, out=np.zeros_like(shading), where=cover > 0)
+    return np.stack([grey, grey, grey, cover], axis=-1), labels
+
+
+def make_geon_scenes(
+    n_scenes: int = 10,
+    names: Sequence[str] = GEON_NAMES,
+    *,
+    shape: tuple[int, int] = (256, 256),
+    size: int = 64,
+    n_objects: int = 3,
+    n_distractors: int = 0,
+    max_angle: float = 180.0,
+    max_tilt: float = 0.0,
+    scale_range: tuple[float, float] = (1.0, 1.0),
+    light_spread: float = 0.0,
+    gap: int = 16,
+    occlusion: float = 0.0,
+    texture: float = 0.0,
+    noise: float = 0.0,
+    random_state: int | np.random.RandomState | None = None,
+) -> tuple[FloatArray, list[Table]]:
+    """Render scenes of the geons of `make_geons` in random poses, with their truth.
+
+    Parameters
+    ----------
+    n_scenes : int, default=10
+        Number of scenes.
+    names : sequence of str, default=GEON_NAMES
+        The geons to draw from. None is repeated in a scene until all are in it.
+    shape : (int, int), default=(256, 256)
+        Height and width of a scene.
+    size : int, default=64
+        The `size` of `make_geons` at which a geon has scale 1.
+    n_objects : int, default=3
+        Geons in each scene.
+    n_distractors : int, default=0
+        Spheres, rings and crosses in each scene. They are not in the truth.
+    max_angle : float, default=180.0
+        Largest turn in the plane, in degrees either way.
+    max_tilt : float, default=0.0
+        Largest turn in depth, in degrees about a random axis.
+    scale_range : (float, float), default=(1.0, 1.0)
+        Smallest and largest scale.
+    light_spread : float, default=0.0
+        How far a scene's light may stray from the models', in degrees either way.
+    gap : int, default=16
+        Fewest pixels between solids that lie apart.
+    occlusion : float, default=0.0
+        Largest share of a solid that others hide. At 0 they lie apart; above it each
+        overlaps another.
+    texture : float, default=0.0
+        Greatest brightness of a rough ground, from 0 (plain black) to 1.
+    noise : float, default=0.0
+        Surface marking: the standard deviation of the solids' pixels, relative to
+        their brightness.
+    random_state : int, RandomState or None, default=None
+        Seed of every random choice.
+
+    Returns
+    -------
+    scenes : ndarray of shape (n_scenes, height, width)
+        Float32 images in [0, 1].
+    truth : list of structured arrays
+        A table per scene, with the fields of `GeonDetector.predict`. The score is 1,
+        the box includes hidden parts, and `model` is the position in `names`.
+
+    Examples
+    --------
+    >>> from sklilp.datasets import make_geon_scenes
+    >>> scenes, truth = make_geon_scenes(2, ["cone"], texture=0.4, random_state=0)
+    >>> scenes.shape
+    (2, 256, 256)
+    >>> truth[0]["label"].tolist()
+    ['cone', 'cone', 'cone']
+    """
+    labels = _check_names(names)
+    height, width = shape
+    smallest, largest = scale_range
+    check_int("n_scenes", n_scenes, 1)
+    check_int("shape[0]", height, 8)
+    check_int("shape[1]", width, 8)
+    check_int("size", size, 8, _MAX_SIZE)
+    check_int("n_objects", n_objects, 0)
+    check_int("n_distractors", n_distractors, 0)
+    check_real("max_angle", max_angle, 0, 180)
+    check_real("max_tilt", max_tilt, 0, 180)
+    check_real("scale_range[0]", smallest, 4 / size)
+    check_real("scale_range[1]", largest, smallest, _MAX_SIZE / size)
+    check_real("light_spread", light_spread, 0, 180)
+    check_int("gap", gap, 0)
+    check_real("occlusion", occlusion, 0, 1)
+    check_real("texture", texture, 0, 1)
+    check_real("noise", noise, 0)
+    rng = check_random_state(random_state)
+
+    scenes = np.empty((n_scenes, height, width), dtype=np.float32)
+    truth = []
+    for scene in scenes:
+        scene[:] = texture * rough_ground(shape, rng) if texture else 0
+        layout = _Layout(np.zeros(shape, dtype=int), occlusion, gap)
+        light = _LIGHT + rng.uniform(-light_spread, light_spread)
+        geons = np.resize(rng.permutation(labels), n_objects)
+        solids = [*geons, *rng.choice(DISTRACTOR_NAMES, n_distractors)]
+        records = []
+        for name in rng.permutation(solids):
+            angle = rng.uniform(-max_angle, max_angle) % 360
+            scale = smallest * (largest / smallest) ** rng.uniform()
+            tilt = rng.uniform(0, max_tilt) * np.exp(2j * np.pi * rng.uniform())
+            (shading, cover), centre = _sprite(
+                name, size * scale, angle, tilt, light, rng
+            )
+            shading *= 1 + noise * rng.standard_normal(shading.shape)
+            rows, cols = layout.place(cover > 0, rng)
+            scene[rows, cols] *= 1 - cover
+            scene[rows, cols] += np.clip(shading, 0, cover)
+            if name in labels:
+                row, col = centre + np.array([rows.start, cols.start])
+                box = rows.start, cols.start, rows.stop, cols.stop
+                model = list(labels).index(name)
+                records.append((name, row, col, angle, scale, 1, *box, model))
+        truth.append(make_table(labels, records))
+    return scenes.clip(0, 1, out=scenes), truth
+
+
+def _check_names(names: Sequence[str]) -> np.ndarray:
+    if isinstance(names, str) or len(names) == 0:
+        raise ValueError(f"names must be a list such as ['cone'], got {names!r}.")
+    for name in names:
+        check_choice("names", name, GEON_NAMES)
+    return np.array(list(names))
+
+
+def _sprite(
+    name: str,
+    zoom: float,
+    angle: float,
+    tilt: complex,
+    light: float,
+    rng: np.random.RandomState,
+) -> tuple[FloatArray, FloatArray]:
+    """Return a solid's tightly cropped picture, and its (off-grid) centre in it."""
+    side = int(1.1 * zoom) + 3
+    down, right = rng.uniform(-0.5, 0.5, size=2)
+    depth_turn = tilt.real, tilt.imag
+    picture = render(solid(name), side, zoom, angle, depth_turn, light, (down, right))
+    ((rows, cols),) = ndimage.find_objects((picture[1] > 0).astype(int))
+    centre = (side - 1) / 2 + np.array([down - rows.start, right - cols.start])
+    return picture[:, rows, cols], centre
+
+
+@dataclass
+class _Layout:
+    """Which solid, counted from 1, shows at each pixel of a scene being filled."""
+
+    owners: np.ndarray
+    occlusion: float
+    gap: int
+    areas: list[int] = field(default_factory=list)
+    hidden: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=int))
+    corners: list[np.ndarray] = field(default_factory=list)
+
+    def place(
+        self, mask: np.ndarray, rng: np.random.RandomState
+    ) -> tuple[slice, slice]:
+        """Find room for a solid's mask, take it, and return its rows and columns."""
+        extent = np.array(mask.shape)
+        room = self.owners.shape - extent
+        overlapping = self.occlusion > 0 and len(self.areas) > 0
+        for _ in range(_PLACING_ATTEMPTS if room.min() >= 0 else 0):
+            if overlapping:
+                neighbour = self.corners[rng.randint(len(self.corners))]
+                corner = np.clip(neighbour + rng.randint(-extent, extent + 1), 0, room)
+            else:
+                corner = rng.randint(room + 1)
+            rows, cols = map(slice, corner, corner + extent)
+            under = self.owners[rows, cols][mask]
+            covered = np.bincount(under, minlength=len(self.areas) + 1)[1:]
+            if overlapping:
+                shares = (self.hidden + covered) / self.areas
+                fits = covered.any() and shares.max() <= self.occlusion
+            else:
+                start = np.maximum(corner - self.gap, 0)
+                around = tuple(map(slice, start, corner + extent + self.gap))
+                fits = not self.owners[around].any()
+            if fits:
+                self.areas.append(int(mask.sum()))
+                self.hidden = np.append(self.hidden + covered, 0)
+                self.corners.append(corner)
+                self.owners[rows, cols][mask] = len(self.areas)
+                return rows, cols
+        raise ValueError(
+            f"A scene of shape {self.owners.shape} has no room for solid number "
+            f"{len(self.areas) + 1}. Use a larger shape, or fewer or smaller solids."
+        )

@@ -1,0 +1,1 @@
+"""Finding known objects in scenes, from one picture of each."""
