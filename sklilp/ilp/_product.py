@@ -1,0 +1,256 @@
+"""The interlevel product (ILP) of Anderson, Kingsbury and Fauqueur (2005).
+
+Across a feature, a DT-CWT coefficient's phase turns twice as fast as its parent's.
+So ``child * |parent| * exp(-2j * angle(parent))`` has a phase that tells the kind of
+feature, wherever the feature lies.
+"""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from sklilp._input import check_images
+from sklilp._jit import kernel
+from sklilp._params import check_int
+from sklilp._typing import ComplexArray, FloatArray, ImagesLike
+from sklilp.ilp._dtcwt import dtcwt_levels
+from sklilp.ilp._pyramid import ILPPyramid, level_shape
+
+# Each subband's centre frequency (down, across), in radians per coefficient.
+FREQUENCIES = np.pi * np.array(
+    [
+        (-1.4, -0.45),
+        (-1.1, -1.1),
+        (-0.45, -1.4),
+        (0.45, -1.4),
+        (1.1, -1.1),
+        (1.4, -0.45),
+    ]
+)
+# These turn each subband's product so that an edge has phase 0 or 180 degrees.
+FIRST_LEVEL_TURNS = np.array([-1, -1, -1, 1j, 1j, 1j])
+LATER_LEVEL_TURNS = np.array([1, -1, 1, -1j, 1j, -1j])
+
+REACH = 3  # Of the Lanczos window, in parents.
+MAX_LEVELS = 8  # Sides are padded to a multiple of 2 ** (n_levels + 1).
+
+
+def interlevel_product(image: ImagesLike, n_levels: int = 4) -> ILPPyramid:
+    """Compute the interlevel product of one image.
+
+    A coefficient's magnitude is the squared contrast of the feature there, and its
+    phase is the kind: 0 or 180 degrees for an edge, 90 for a bright ridge and -90 for
+    a dark one. See :doc:`/guide/ilp`.
+
+    Parameters
+    ----------
+    image : array of shape (height, width[, channels]), PIL image or path
+        At least 8 pixels a side. Colour becomes luminance.
+    n_levels : int, default=4
+        Number of levels, from 1 to 8. Level ``l`` has a coefficient for every
+        ``2**l`` pixels each way.
+
+    Returns
+    -------
+    ILPPyramid
+        ``pyramid[level]`` is complex, of shape ``(h, w, 6)``: single precision,
+        unless the image has double.
+
+    Examples
+    --------
+    A bright line at 45 degrees shows in subband 1, as a ridge:
+
+    >>> import numpy as np
+    >>> from sklilp.ilp import interlevel_product
+    >>> pyramid = interlevel_product(np.eye(64)[::-1], n_levels=3)
+    >>> pyramid[2].shape
+    (16, 16, 6)
+    >>> round(np.angle(pyramid[2][..., 1].sum(), deg=True) / 10) * 10
+    90
+    """
+    check_int("n_levels", n_levels, 1, MAX_LEVELS)
+    stack = check_images([image])[0][np.newaxis]
+    return ilp_pyramids(stack, n_levels, range(1, n_levels + 1))[0]
+
+
+def ilp_pyramids(
+    stack: FloatArray, n_levels: int, levels: Collection[int]
+) -> list[ILPPyramid]:
+    """Return the pyramid, at `levels` out of `n_levels`, of each image in a stack."""
+    subbands = dtcwt_levels(
+        stack, {*levels, *(level + 1 for level in levels)}, 2 ** (n_levels + 1)
+    )
+    image_shape = stack.shape[1], stack.shape[2]
+    products = {}
+    # Finest first, since each product overwrites the parents of the level before.
+    for level in sorted(levels):
+        multiply_by_parent(subbands[level], subbands[level + 1], level)
+        h, w = level_shape(image_shape, level)
+        products[level] = subbands[level][:, :, :h, :w].transpose(0, 2, 3, 1)
+    return [
+        ILPPyramid({level: chi[n] for level, chi in products.items()}, image_shape)
+        for n in range(len(stack))
+    ]
+
+
+def multiply_by_parent(child: ComplexArray, parent: ComplexArray, level: int) -> None:
+    """Overwrite a level's (n, 6, h, w) subbands with their interlevel product."""
+    real = child.real.dtype
+    down, across, weights = _interpolator(*child.shape[2:], level == 1, child.dtype)
+    _multiply(child.view(real), parent.view(real), down, across, weights)
+
+
+@lru_cache(maxsize=32)
+def _interpolator(
+    h: int, w: int, first_level: bool, dtype: np.dtype[Any]
+) -> tuple[ComplexArray, FloatArray, FloatArray]:
+    """Return the carriers down (2, 6, h) and across (6, 2, w), and Lanczos weights.
+
+    The parent is a band-pass signal. We shift it to zero frequency, interpolate, and
+    shift back. The children are twice as dense and the parent's phase is doubled, so
+    one wave serves both shifts, but for a constant that joins the subband's turn.
+    """
+    real = np.finfo(dtype).dtype
+    down = np.exp(-1j * np.outer(FREQUENCIES[:, 0], np.arange(h)))
+    across = np.exp(-1j * np.outer(FREQUENCIES[:, 1], np.arange(w)))
+    turns = FIRST_LEVEL_TURNS if first_level else LATER_LEVEL_TURNS
+    turns = turns * np.exp(0.5j * FREQUENCIES.sum(axis=1))
+    # From an even child to its six parents. An odd child's are their mirror image.
+    distances = REACH - 0.25 - np.arange(2 * REACH)
+    lanczos = np.sinc(distances) * np.sinc(distances / REACH)
+    return (
+        np.stack([down, down * turns[:, None]]).astype(dtype),
+        np.stack([across.real, across.imag], axis=1).astype(real),
+        (lanczos / lanczos.sum()).astype(real),
+    )
+
+
+@kernel
+def _multiply(
+    children: FloatArray,
+    parents: FloatArray,
+    down: ComplexArray,
+    across: FloatArray,
+    weights: FloatArray,
+) -> None:
+    """Turn children into products; both levels hold (real, imaginary) pairs."""
+    h, w = parents.shape[2], parents.shape[3] // 2
+    pitch = w + REACH  # Rows share their zero borders.
+    baseband = np.zeros((2, (h + 1) * pitch + 2 * REACH), parents.dtype)
+    wide = np.zeros((2, (h + 2 * REACH) * 2 * pitch), parents.dtype)
+    strip = min(h, max(1, 512 // pitch))
+    dense = np.zeros((2, strip * 2 * pitch), parents.dtype)
+    for n in range(len(children)):
+        for b in range(6):
+            _to_baseband(parents[n, b], down[0, b], across[b], baseband)
+            for part in range(2):
+                _upsample_across(
+                    baseband[part],
+                    weights,
+                    wide[part, REACH * 2 * pitch :][: h * 2 * pitch],
+                )
+            for top in range(0, h, strip):
+                rows = min(strip, h - top)
+                for odd in range(2):
+                    for part in range(2):
+                        _interpolate_down(
+                            wide[part, (top + odd) * 2 * pitch :],
+                            2 * pitch,
+                            weights,
+                            odd,
+                            dense[part, : rows * 2 * pitch],
+                        )
+                    _double_phase(dense[0], dense[1])
+                    _apply(
+                        dense,
+                        down[1, b],
+                        across[b],
+                        2 * top + odd,
+                        rows,
+                        children[n, b],
+                    )
+
+
+@kernel
+def _to_baseband(parent, down, across, out):
+    w = parent.shape[1] // 2
+    for i in range(len(parent)):
+        start = i * (w + REACH) + REACH
+        real, imag = out[0, start:], out[1, start:]
+        turn = down[i]
+        for j in range(w):
+            x, y = _times(turn.real, turn.imag, across[0, j], across[1, j])
+            real[j], imag[j] = _times(x, y, parent[i, 2 * j], parent[i, 2 * j + 1])
+
+
+@kernel
+def _upsample_across(x, weights, out):
+    w0, w1, w2, w3, w4, w5 = weights
+    for j in range(len(out) // 2):
+        even = (
+            w0 * x[j]
+            + w1 * x[j + 1]
+            + w2 * x[j + 2]
+            + w3 * x[j + 3]
+            + w4 * x[j + 4]
+            + w5 * x[j + 5]
+        )
+        odd = (
+            w5 * x[j + 1]
+            + w4 * x[j + 2]
+            + w3 * x[j + 3]
+            + w2 * x[j + 4]
+            + w1 * x[j + 5]
+            + w0 * x[j + 6]
+        )
+        out[2 * j], out[2 * j + 1] = even, odd
+
+
+@kernel
+def _interpolate_down(x, pitch, weights, odd, out):
+    w0, w1, w2, w3, w4, w5 = weights
+    if odd:
+        w5, w4, w3, w2, w1, w0 = weights
+    x1, x2, x3, x4, x5 = (
+        x[pitch:],
+        x[2 * pitch :],
+        x[3 * pitch :],
+        x[4 * pitch :],
+        x[5 * pitch :],
+    )
+    for j in range(len(out)):
+        out[j] = (
+            w0 * x[j] + w1 * x1[j] + w2 * x2[j] + w3 * x3[j] + w4 * x4[j] + w5 * x5[j]
+        )
+
+
+@kernel
+def _double_phase(real, imag):
+    tiny = np.finfo(real.dtype).tiny
+    for j in range(len(real)):
+        x, y = real[j], imag[j]
+        scale = real.dtype.type(1) / np.sqrt(x * x + y * y + tiny)
+        real[j], imag[j] = _times(x, -y, x * scale, -y * scale)
+
+
+@kernel
+def _apply(dense, down, across, first, rows, child):
+    w = child.shape[1] // 2
+    for r in range(rows):
+        i = first + 2 * r
+        real, imag = dense[0, r * (w + 2 * REACH) :], dense[1, r * (w + 2 * REACH) :]
+        turn = down[i]
+        for j in range(w):
+            x, y = _times(turn.real, turn.imag, across[0, j], across[1, j])
+            x, y = _times(x, y, real[j], imag[j])
+            child[i, 2 * j], child[i, 2 * j + 1] = _times(
+                x, y, child[i, 2 * j], child[i, 2 * j + 1]
+            )
+
+
+@kernel
+def _times(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+    """Multiply a + bj by c + dj; loops over real parts vectorise, complex ones not."""
+    return a * c - b * d, a * d + b * c
