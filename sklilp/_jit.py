@@ -20,7 +20,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    defaults = {
+    defaults: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",
         "fastmath": _FASTMATH,

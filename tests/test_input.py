@@ -1,0 +1,160 @@
+"""The gate, on arrays and containers."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import sparse
+
+from sklilp._input import MAX_PIXELS, check_images
+
+rng = np.random.default_rng(0)
+GREY = rng.integers(0, 256, (20, 30), dtype=np.uint8)
+RGBA = rng.integers(0, 256, (20, 30, 4), dtype=np.uint8)
+LUMA = [0.299, 0.587, 0.114]
+
+
+def read(image, channels="grey"):
+    return check_images([image], channels=channels)[0]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "full_scale", "precision"),
+    [
+        ("u1", 255, "f4"),
+        ("u2", 65535, "f4"),
+        (">u2", 65535, "f4"),
+        ("i2", 1, "f4"),
+        ("f2", 1, "f4"),
+        (">f4", 1, "f4"),
+        ("i4", 1, "f8"),
+        ("u8", 1, "f8"),
+        ("f8", 1, "f8"),
+    ],
+)
+def test_scale_and_precision(dtype, full_scale, precision):
+    image = read(GREY.astype(dtype))
+    assert image.dtype == precision
+    assert_allclose(image, GREY / full_scale, rtol=1e-7)
+
+
+def test_booleans_are_black_and_white():
+    assert_array_equal(read(GREY > 99), (GREY > 99) * 1.0)
+
+
+def test_colour_becomes_luminance():
+    assert_allclose(read(RGBA[..., :3]), RGBA[..., :3] / 255 @ LUMA, atol=1e-6)
+
+
+def test_grey_stored_as_colour_is_exactly_grey():
+    assert_array_equal(read(np.dstack([GREY] * 3)), read(GREY))
+    assert_array_equal(read(GREY, "rgb"), [read(GREY)] * 3)
+
+
+def test_alpha_is_blended_over_mid_grey_or_kept():
+    color, alpha = RGBA[..., :3] / 255, RGBA[..., 3] / 255
+    blended = alpha[..., None] * (color - 0.5) + 0.5
+    assert_allclose(read(RGBA), blended @ LUMA, atol=1e-6)
+    assert_allclose(read(RGBA, "rgb"), np.moveaxis(blended, -1, 0), atol=1e-6)
+    assert_allclose(read(RGBA, "grey+alpha"), [color @ LUMA, alpha], atol=1e-6)
+    assert_array_equal(read(GREY, "grey+alpha")[1], 1)
+
+
+def test_large_colour_stack_is_converted_whole():
+    stack = rng.random((3, 150, 170, 3))
+    assert_allclose(np.concatenate(list(check_images(stack).stacks())), stack @ LUMA)
+
+
+def test_images_are_new_contiguous_and_writable():
+    given = np.asfortranarray(GREY, dtype=np.float32)[::-1]
+    given.flags.writeable = False
+    image = read(given)
+    assert image.flags.c_contiguous
+    assert image.flags.writeable
+    assert not np.shares_memory(image, given)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        tuple,
+        np.stack,
+        pd.Series,
+        lambda images: pd.Series(images, index=[7, 3]),
+        lambda images: pd.DataFrame({"image": images}),
+        lambda images: pd.Series(images).to_numpy(),
+        lambda images: pl.DataFrame({"image": np.stack(images)}),
+        lambda images: [image.tolist() for image in images],
+    ],
+)
+def test_containers(wrap):
+    images = [GREY / 255, GREY[::-1] / 255]
+    assert_array_equal(list(check_images(wrap(images))), images)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, list, pd.DataFrame, pl.DataFrame])
+def test_flat_rows(wrap):
+    stack = np.stack([RGBA, RGBA[::-1]])
+    rows = wrap(stack.reshape(2, -1))
+    assert_array_equal(list(check_images(rows, RGBA.shape)), list(check_images(stack)))
+
+
+def test_stacks_keep_order_and_split_by_size_and_precision():
+    given = [GREY, GREY[::-1], GREY.T, GREY, GREY / 255]
+    stacks = list(check_images(given).stacks())
+    assert [len(stack) for stack in stacks] == [2, 1, 1, 1]
+    for image, original in zip((x for s in stacks for x in s), given, strict=True):
+        assert_array_equal(image, read(original))
+
+
+def with_pixel(value):
+    stack = np.zeros((3, 9, 9))
+    stack[2, 4, 4] = value
+    return stack
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (GREY, r"Sample 0 .*image_shape.*\[image\]"),
+        (RGBA, r"lone colour image.*\[image\]"),
+        ("picture.png", r"lone image or path.*\[image\]"),
+        (Image.fromarray(GREY), "lone image"),
+        (np.zeros((2, 3, 20, 20)), "Sample 0 .*channels first.*moveaxis"),
+        ([GREY, np.zeros((3, 20, 20))], "Sample 1 .*channels first"),
+        ([np.zeros((20, 20, 7))], "1 to 4 channels"),
+        (np.zeros((1, 1, 9, 9, 3)), "Sample 0 has shape"),
+        (with_pixel(np.nan), "Sample 2 contains NaN"),
+        (list(with_pixel(np.inf)), "Sample 2 contains NaN or infinity"),
+        (np.ma.masked_equal(with_pixel(1), 1), "Sample 2 has masked pixels"),
+        ([GREY, GREY * 1j], "Sample 1 is complex"),
+        ([], "empty"),
+        (np.zeros((0, 9, 9)), "empty"),
+        ([GREY, GREY[:0]], "Sample 1 is empty"),
+        ([GREY, GREY[:7]], "Sample 1 is 7x30 .*at least 8"),
+        ([GREY, None], "Sample 1 is None"),
+        (pd.Series(["a.png", None]), "Sample 1 is (nan|None)"),
+        ([[[1, 2], [3]]], "Sample 0 cannot be read"),
+        ([RGBA.astype(float)], "Sample 0 .*alpha"),
+        ([np.broadcast_to(0, (10, MAX_PIXELS))], "Sample 0 .*over the limit"),
+        (sparse.eye(9), "sparse"),
+        ((image for image in [GREY]), "list of images; got generator"),
+        (None, "got NoneType"),
+    ],
+)
+def test_bad_input_is_named(X, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        list(check_images(X).stacks())
+
+
+def test_a_part_names_samples_by_their_place_in_the_whole():
+    with pytest.raises(ValueError, match="Sample 2 "):
+        list(check_images(with_pixel(np.nan)).part(1, 3).stacks())
+
+
+@pytest.mark.parametrize("shape", [64, (64,), (8, 8.0), (0, 8), "8x8", (8, 9)])
+def test_bad_image_shape(shape):
+    with pytest.raises(ValueError, match="image_shape"):
+        check_images(np.zeros((2, 64)), shape)
