@@ -1,0 +1,192 @@
+"""Precision, recall and F1 of detections, pooled over scenes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+from sklilp._params import check_real, is_list_like
+from sklilp._typing import FloatArray
+
+Tolerance: TypeAlias = float | Mapping[Any, float]
+_Objects: TypeAlias = dict[Any, list[complex]]  # each label's places, col + 1j * row
+
+_FIELDS = ("label", "row", "col")
+
+
+def detection_f1(
+    truth: Sequence[Any],
+    detections: Sequence[Any],
+    *,
+    tolerance: Tolerance = 16.0,
+    sample_weight: Any = None,
+) -> float:
+    """Return the harmonic mean of the detections' precision and recall.
+
+    Each object is paired with at most one detection, of its own label and within
+    `tolerance`, so that as many as possible are paired. Counts are summed over the
+    scenes. With no object and no detection the result is 1.
+
+    Parameters
+    ----------
+    truth, detections : list
+        For each scene, a list of ``(label, row, col)``, or a structured array or data
+        frame with those columns.
+    tolerance : float or dict, default=16.0
+        Largest distance of a pair in pixels, or one for each label that is detected.
+    sample_weight : array-like of shape (n_scenes,), optional
+        Weight of each scene's counts.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklilp.metrics import detection_f1
+    >>> truth = [[("cone", 50, 50)], [("cone", 20, 90)]]
+    >>> detection_f1(truth, [[("cone", 52, 47)], [("cylinder", 20, 90)]])
+    0.5
+    """
+    right, present, reported = _count(truth, detections, tolerance, sample_weight)
+    return _share(2 * right, present + reported)
+
+
+def detection_precision(
+    truth: Sequence[Any],
+    detections: Sequence[Any],
+    *,
+    tolerance: Tolerance = 16.0,
+    sample_weight: Any = None,
+) -> float:
+    """Return the share of the detections that are right, or 1 if there is none.
+
+    Parameters
+    ----------
+    truth, detections, tolerance, sample_weight
+        As in `detection_f1`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklilp.metrics import detection_precision
+    >>> detection_precision([[("cone", 50, 50)]], [[("cone", 52, 47), ("cone", 9, 9)]])
+    0.5
+    """
+    right, _, reported = _count(truth, detections, tolerance, sample_weight)
+    return _share(right, reported)
+
+
+def detection_recall(
+    truth: Sequence[Any],
+    detections: Sequence[Any],
+    *,
+    tolerance: Tolerance = 16.0,
+    sample_weight: Any = None,
+) -> float:
+    """Return the share of the objects that are found, or 1 if there is none.
+
+    Parameters
+    ----------
+    truth, detections, tolerance, sample_weight
+        As in `detection_f1`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from sklilp.metrics import detection_recall
+    >>> detection_recall([[("cone", 50, 50), ("cone", 9, 9)]], [[("cone", 52, 47)]])
+    0.5
+    """
+    right, present, _ = _count(truth, detections, tolerance, sample_weight)
+    return _share(right, present)
+
+
+def _share(part: float, whole: float) -> float:
+    return float(part / whole) if whole else 1.0
+
+
+def _count(
+    truth: Sequence[Any],
+    detections: Sequence[Any],
+    tolerance: Tolerance,
+    sample_weight: Any,
+) -> FloatArray:
+    """Return the weighted numbers of pairs, of objects and of detections."""
+    present, reported = _read(truth, "truth"), _read(detections, "detections")
+    if len(present) != len(reported):
+        raise ValueError(
+            f"The truth is for {len(present)} scenes, but there are {len(reported)}."
+        )
+    counts = [
+        (_pairs(objects, found, tolerance), _total(objects), _total(found))
+        for objects, found in zip(present, reported, strict=True)
+    ]
+    return _check_weights(sample_weight, len(counts)) @ np.array(counts)
+
+
+def _total(objects: _Objects) -> int:
+    return sum(map(len, objects.values()))
+
+
+def _pairs(objects: _Objects, found: _Objects, tolerance: Tolerance) -> int:
+    pairs = 0
+    for label, places in found.items():
+        reach = tolerance.get(label) if isinstance(tolerance, Mapping) else tolerance
+        check_real(f"The tolerance for {label!r}", reach, 0)
+        if label in objects:
+            near = np.abs(np.subtract.outer(places, objects[label])) <= reach
+            pairs += np.sum(maximum_bipartite_matching(csr_matrix(near)) >= 0)
+    return pairs
+
+
+def _read(scenes: Sequence[Any], name: str) -> list[_Objects]:
+    try:
+        objects = [_read_scene(scene) for scene in scenes]
+    except (TypeError, ValueError, KeyError, IndexError) as error:
+        raise ValueError(
+            f"The {name} must be a list with an entry for each scene: a list of "
+            "(label, row, col), or a table with those columns. For one scene pass "
+            f"[[('cone', 40, 90), ...]]. Reading it failed with: {error}"
+        ) from error
+    if not objects:
+        raise ValueError(f"The {name} must be for at least one scene.")
+    return objects
+
+
+def _read_scene(scene: Any) -> _Objects:
+    if hasattr(scene, "columns") or (
+        isinstance(scene, np.ndarray) and scene.dtype.names
+    ):
+        scene = zip(*(np.asarray(scene[f]).tolist() for f in _FIELDS), strict=True)
+    objects: _Objects = {}
+    for entry in scene:
+        if not is_list_like(entry):
+            raise TypeError(f"{entry!r} is not a (label, row, col)")
+        label, row, col = entry
+        place = complex(float(col), float(row))
+        if not np.isfinite(place):
+            raise ValueError(f"{label!r} is at ({row}, {col})")
+        objects.setdefault(label, []).append(place)
+    return objects
+
+
+def _check_weights(sample_weight: Any, n_scenes: int) -> FloatArray:
+    if sample_weight is None:
+        return np.ones(n_scenes)
+    weights = np.asarray(sample_weight, dtype=float)
+    usable = np.isfinite(weights) & (weights >= 0)
+    if weights.shape != (n_scenes,) or not usable.all() or not weights.any():
+        raise ValueError(
+            f"sample_weight must be {n_scenes} numbers, one for each scene, none "
+            "negative and not all 0."
+        )
+    return weights
