@@ -1,0 +1,185 @@
+"""Eight complex numbers in SIMD registers, for use inside numba kernels.
+
+numba cannot prove that the rows of an FFT butterfly do not overlap, so it leaves such
+loops scalar. These few operations say it outright. They emit portable LLVM vectors,
+which become whatever the processor has. Arrays are two-dimensional and C-contiguous,
+and nothing checks their bounds.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+)
+
+LANES = 8
+
+_FUSABLE = ("contract",)
+
+
+class _Lanes(types.Type):
+    """The numba type of the vector (re0, im0, re1, im1, ...)."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        part = manager.lookup(lanes.dtype.underlying_float).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(part, 2 * LANES))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
+    picks = list(order)
+    indices = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    return builder.shuffle_vector(first, second, indices)
+
+
+def _broadcast(builder: Any, value: Any, like: Any) -> Any:
+    first = builder.insert_element(like.type(None), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * 2 * LANES)
+
+
+def _pointer(
+    context: Any, builder: Any, kind: Any, array: Any, row: Any, col: Any
+) -> Any:
+    """Point to ``array[row, col : col + LANES]`` as one vector."""
+    fields = context.make_array(kind)(context, builder, array)
+    width = builder.extract_value(fields.shape, 1)
+    address = builder.gep(fields.data, [builder.add(builder.mul(row, width), col)])
+    if isinstance(kind.dtype, types.Complex):
+        vector = context.get_value_type(_Lanes(kind.dtype))
+    else:
+        vector = ir.VectorType(context.get_value_type(kind.dtype), LANES)
+    return builder.bitcast(address, vector.as_pointer())
+
+
+def _swap_parts(builder: Any, lanes: Any) -> Any:
+    return _shuffle(builder, lanes, lanes, (i ^ 1 for i in range(2 * LANES)))
+
+
+def _negate_real(builder: Any, lanes: Any) -> Any:
+    return builder.fmul(lanes, lanes.type([-1.0, 1.0] * LANES), flags=_FUSABLE)
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any, col: Any) -> Any:
+    """Return ``array[row, col : col + LANES]`` of a complex array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *args), align=4)
+
+    return _Lanes(array.dtype)(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, col: Any, lanes: Any) -> Any:
+    """Do ``array[row, col : col + LANES] = lanes``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[3], _pointer(context, builder, array, *args[:3]), align=4)
+
+    return types.void(array, types.intp, types.intp, _Lanes(array.dtype)), emit
+
+
+@intrinsic
+def weigh(_: Any, lanes: Any, weights: Any, row: Any, col: Any) -> Any:
+    """Return ``lanes * weights[row, col : col + LANES]`` for real weights."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        each = builder.load(_pointer(context, builder, weights, *args[1:]), align=4)
+        both_parts = _shuffle(builder, each, each, (i // 2 for i in range(2 * LANES)))
+        return builder.fmul(args[0], both_parts, flags=_FUSABLE)
+
+    return lanes(lanes, weights, types.intp, types.intp), emit
+
+
+@intrinsic
+def times_j(_: Any, lanes: Any) -> Any:
+    """Return ``1j * lanes``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _negate_real(builder, _swap_parts(builder, args[0]))
+
+    return lanes(lanes), emit
+
+
+@intrinsic
+def times(_: Any, lanes: Any, factor: Any) -> Any:
+    """Return ``lanes * factor`` for one real or complex factor."""
+
+    def emit_real(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.fmul(
+            args[0], _broadcast(builder, args[1], args[0]), flags=_FUSABLE
+        )
+
+    def emit_complex(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        x, z = args
+        real, imag = (
+            _broadcast(builder, builder.extract_value(z, i), x) for i in (0, 1)
+        )
+        straight = builder.fmul(x, real, flags=_FUSABLE)
+        crossed = builder.fmul(
+            _swap_parts(builder, x), _negate_real(builder, imag), flags=_FUSABLE
+        )
+        return builder.fadd(straight, crossed, flags=_FUSABLE)
+
+    if isinstance(factor, types.Complex):
+        return lanes(lanes, lanes.dtype), emit_complex
+    return lanes(lanes, lanes.dtype.underlying_float), emit_real
+
+
+@intrinsic
+def transpose(_: Any, source: Any, first: Any, target: Any, row: Any, col: Any) -> Any:
+    """Copy LANES rows of `source`, from `first` on, transposed to ``target[row:, col:]``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        rows, first, out, row, col = args
+        steps = [first.type(i) for i in range(LANES)]
+        block = [
+            builder.load(
+                _pointer(
+                    context, builder, source, rows, builder.add(first, i), steps[0]
+                ),
+                align=4,
+            )
+            for i in steps
+        ]
+        # Swap the off-diagonal 1x1 blocks, then the 2x2 ones, then the 4x4 ones.
+        for size in (1, 2, 4):
+            upper = [i + (LANES - size if i & size else 0) for i in range(LANES)]
+            for top in (i for i in range(LANES) if not i & size):
+                pair = block[top], block[top + size]
+                for shift in (0, size):
+                    parts = (2 * (i + shift) + part for i in upper for part in (0, 1))
+                    block[top + shift] = _shuffle(builder, *pair, parts)
+        for i, lanes in zip(steps, block, strict=True):
+            address = _pointer(context, builder, target, out, builder.add(row, i), col)
+            builder.store(lanes, address, align=4)
+
+    return types.void(source, types.intp, target, types.intp, types.intp), emit
+
+
+def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    @type_callable(operation)
+    def infer(_: Any) -> Any:
+        return lambda a, b: a if isinstance(a, _Lanes) and a == b else None
+
+    @lower_builtin(operation, _Lanes, _Lanes)
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=_FUSABLE)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")

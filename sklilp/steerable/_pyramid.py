@@ -1,0 +1,157 @@
+"""The complex steerable pyramid of Portilla and Simoncelli, built from a spectrum."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from numpy.typing import ArrayLike
+
+from sklilp._params import check_int
+from sklilp._typing import ComplexArray, FloatArray
+from sklilp.steerable._fft import filter_spectra
+from sklilp.steerable._masks import Masks, band_phase, masks_for
+
+_GROUP_PIXELS = 2**19
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One scale of a stack of images: their spectra, cropped to its grid."""
+
+    spectra: ComplexArray  # (n, h, w)
+    n_orientations: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.spectra.shape[1:]
+
+    @property
+    def masks(self) -> Masks:
+        return masks_for(self.shape, self.n_orientations, self.spectra.real.dtype)
+
+    def lowpass(self) -> FloatArray:
+        """Return the images (n, h, w) without what lies above this scale's bands."""
+        return filter_spectra(self.spectra, self.masks.lowpass)[:, 0].real.copy()
+
+    def bands(self, shape: tuple[int, ...] | None = None) -> ComplexArray:
+        """Return (n, n_orientations, h, w), interpolated to `shape` if it is given."""
+        gain = band_phase(self.n_orientations)
+        return filter_spectra(self.spectra, self.masks.bands, shape, gain)
+
+    def band_groups(
+        self, shape: tuple[int, ...] | None = None
+    ) -> Iterator[tuple[int, ComplexArray]]:
+        """Yield `bands` in parts of modest size, each after its first orientation."""
+        masks, gain = self.masks.bands, band_phase(self.n_orientations)
+        rows, cols = shape or self.shape
+        step = max(1, _GROUP_PIXELS // (len(self.spectra) * rows * cols))
+        for k in range(0, len(masks), step):
+            yield k, filter_spectra(self.spectra, masks[k : k + step], shape, gain)
+
+    def coarser(self) -> "Scale":
+        """Return the next scale, which has the lower half of the frequencies."""
+        n, height, width = self.spectra.shape
+        cropped = np.empty((n, height // 2, width // 2), self.spectra.dtype)
+        for rows in _low_frequencies(height):
+            for cols in _low_frequencies(width):
+                cropped[:, rows, cols] = self.spectra[:, rows, cols]
+        return Scale(cropped, self.n_orientations)
+
+
+def _low_frequencies(size: int) -> list[slice]:
+    positive, negative = (size // 2 + 1) // 2, size // 4
+    return [slice(positive), slice(-negative, None)] if negative else [slice(positive)]
+
+
+def pad_images(images: FloatArray, n_scales: int) -> FloatArray:
+    """Reflect the bottom and right of (n, h, w) until it halves `n_scales` times."""
+    rows, cols = (-size % 2**n_scales for size in images.shape[1:])
+    if rows == cols == 0:
+        return images
+    return np.pad(images, ((0, 0), (0, rows), (0, cols)), mode="symmetric")
+
+
+def check_pyramid(n_scales: int, n_orientations: int) -> None:
+    check_int("n_scales", n_scales, 1, 10)
+    check_int("n_orientations", n_orientations, 2, 16)
+
+
+def as_floats(name: str, values: ArrayLike, axes: tuple[str, ...]) -> FloatArray:
+    """Return a C-contiguous array: float64 if it is so already, or else float32."""
+    array = np.asarray(values)
+    if array.ndim != len(axes) or array.size == 0 or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must be a real array of shape ({', '.join(axes)}), not empty; "
+            f"got {array.dtype} of shape {array.shape}."
+        )
+    is_double = array.dtype.kind == "f" and array.itemsize >= 8
+    return np.require(array, np.float64 if is_double else np.float32, "CW")
+
+
+class SteerablePyramid(NamedTuple):
+    """The parts of one image, as :func:`steerable_pyramid` returns them.
+
+    Attributes
+    ----------
+    highpass : ndarray of shape (h, w)
+        What lies above the finest bands.
+    bands : list of complex ndarray of shape (n_orientations, h / 2**s, w / 2**s)
+        For each scale s, finest first. Band k answers to lines at
+        ``90 - 180 * k / n_orientations`` degrees, so band 0 to upright ones.
+    lowpass : ndarray of shape (h / 2**n_scales, w / 2**n_scales)
+        What lies below the coarsest bands.
+    """
+
+    highpass: FloatArray
+    bands: list[ComplexArray]
+    lowpass: FloatArray
+
+
+def steerable_pyramid(
+    image: ArrayLike, n_scales: int = 4, n_orientations: int = 4
+) -> SteerablePyramid:
+    """Split an image into complex bands by scale and orientation.
+
+    The coefficients are those of pyrtools' ``SteerablePyramidFreq(is_complex=True)``:
+    borders are circular, and each scale has four times the gain of the one before.
+
+    Parameters
+    ----------
+    image : array-like of shape (h, w)
+        Values are taken as they are. The bottom and right are padded by reflection
+        to a multiple of ``2**n_scales``.
+    n_scales : int, default=4
+        From 1 to 10.
+    n_orientations : int, default=4
+        From 2 to 16.
+
+    Returns
+    -------
+    SteerablePyramid
+        In single precision, unless the image has double.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklilp.steerable import steerable_pyramid
+    >>> upright_stripes = np.tile([0.0, 1.0, 0.0, -1.0], (64, 16))
+    >>> pyramid = steerable_pyramid(upright_stripes, n_scales=3)
+    >>> [bands.shape for bands in pyramid.bands]
+    [(4, 64, 64), (4, 32, 32), (4, 16, 16)]
+    >>> abs(pyramid.bands[0]).mean(axis=(1, 2)).round(2)
+    array([0.89, 0.32, 0.  , 0.32])
+    """
+    check_pyramid(n_scales, n_orientations)
+    padded = pad_images(as_floats("image", image, ("h", "w"))[None], n_scales)
+    if not np.isfinite(padded).all():
+        raise ValueError("image holds NaN or infinity.")
+    scale = Scale(scipy.fft.fft2(padded), n_orientations)
+    highpass = filter_spectra(scale.spectra, np.sqrt(1 - scale.masks.lowpass))
+    bands = []
+    for _ in range(n_scales):
+        bands.append(scale.bands()[0])
+        scale = scale.coarser()
+    lowpass = filter_spectra(scale.spectra, np.sqrt(scale.masks.lowpass))
+    return SteerablePyramid(highpass[0, 0].real, bands, lowpass[0, 0].real)
