@@ -20,6 +20,11 @@ Result = TypeVar("Result")
 _TASKS_PER_WORKER = 4  # so that no worker idles for long at the end
 _PROGRESS_STEPS = 20
 
+# glibc gives large temporaries back to the system after each stack, and faulting
+# them in again can take as long as the work. Once it has seen a block this large
+# freed, it keeps smaller ones for reuse (mallopt(3)). No page is touched here.
+np.empty(31 << 20, np.uint8)
+
 
 def check_jobs(n_jobs: Any, verbose: Any = 0) -> None:
     if n_jobs is not None and not (is_int(n_jobs) and n_jobs != 0):
