@@ -42,31 +42,31 @@ class FilterBank(NamedTuple):
     margin: int
 
 
-def dtcwt_levels(
+def dual_tree(
     stack: FloatArray, levels: Collection[int], multiple: int
-) -> dict[int, ComplexArray]:
-    """Return the (n, 6, h, w) subbands at `levels` of (n, height, width) images.
+) -> tuple[dict[int, ComplexArray], list[FloatArray]]:
+    """Transform (n, height, width) images, padded to a `multiple` of pixels.
 
-    The images are padded at the bottom and right to a `multiple` of pixels, which
-    ``2 ** max(levels)`` must divide.
+    Returns the (n, 6, h, w) subbands of `levels`, and each level's (n, 2h, 2w)
+    lowpass images, with the stack as level 0. ``2 ** max(levels)`` must divide
+    `multiple`. The filters leak a little of a constant, so centre the images first.
     """
-    # The band-pass filters leak a little of the mean, so it must not matter.
-    offsets = stack.min(axis=(1, 2)) / 2 + stack.max(axis=(1, 2)) / 2
     height, width = (-(-side // multiple) * multiple for side in stack.shape[1:])
     complex_dtype = np.result_type(stack.dtype, np.complex64)
-    subbands = {}
+    subbands, lowpasses = {}, [stack]
     for level in range(1, max(levels) + 1):
+        images = lowpasses[-1]
         bank = _filter_bank(level == 1, stack.dtype)
-        rows = _reflect(stack.shape[1], height, bank.step * bank.margin)
-        cols = _reflect(stack.shape[2], width, bank.step * bank.margin)
+        rows = _reflect(images.shape[1], height, bank.step * bank.margin)
+        cols = _reflect(images.shape[2], width, bank.step * bank.margin)
         h, w = height // bank.step, width // bank.step
-        lowpass = np.empty((len(stack), 2 * h, 2 * w), stack.dtype)
-        bands = np.empty((len(stack), 6 * (level in levels), h, w), complex_dtype)
-        _analyse(stack, offsets, rows, cols, *bank, lowpass, bands.view(stack.dtype))
+        height, width = 2 * h, 2 * w
+        lowpasses.append(np.empty((len(stack), height, width), stack.dtype))
+        bands = np.empty((len(stack), 6 if level in levels else 0, h, w), complex_dtype)
+        _analyse(images, rows, cols, *bank, lowpasses[-1], bands.view(stack.dtype))
         if level in levels:
             subbands[level] = bands
-        stack, height, width, offsets = lowpass, 2 * h, 2 * w, np.zeros_like(offsets)
-    return subbands
+    return subbands, lowpasses
 
 
 @cache
@@ -106,7 +106,6 @@ def _reflect(size: int, padded_size: int, border: int) -> IntArray:
 @kernel
 def _analyse(
     stack: FloatArray,
-    offsets: FloatArray,
     rows: IntArray,
     cols: IntArray,
     weights: FloatArray,
@@ -131,7 +130,7 @@ def _analyse(
     across = _tap_starts(positions, step, run, 1)
 
     for n in range(len(stack)):
-        _split(stack[n], offsets[n], rows, cols, step, planes)
+        _split(stack[n], rows, cols, step, planes)
         for top in range(0, h, strip):
             bottom = min(top + strip, h)
             for kind in range(3 if n_pairs else 1):
@@ -175,13 +174,12 @@ def _tap_starts(
 @kernel
 def _split(
     image: FloatArray,
-    offset: float,
     rows: IntArray,
     cols: IntArray,
     step: int,
     planes: FloatArray,
 ) -> None:
-    """Copy ``image[rows][:, cols] - offset`` into its polyphase planes."""
+    """Copy ``image[rows][:, cols]`` into its polyphase planes."""
     height, pitch = len(rows) // step, len(cols) // step
     for r in range(len(rows)):
         row = image[rows[r]]
@@ -189,7 +187,7 @@ def _split(
             out = planes[((r % step * step + phase) * height + r // step) * pitch :]
             sources = cols[phase::step]
             for j in range(pitch):
-                out[j] = row[np.uint64(sources[j])] - offset
+                out[j] = row[np.uint64(sources[j])]
 
 
 @kernel

@@ -15,7 +15,7 @@ from sklilp._input import check_images
 from sklilp._jit import kernel
 from sklilp._params import check_int
 from sklilp._typing import ComplexArray, FloatArray, ImagesLike
-from sklilp.ilp._dtcwt import dtcwt_levels
+from sklilp.ilp._dtcwt import dual_tree
 from sklilp.ilp._pyramid import ILPPyramid, level_shape
 
 # Each subband's centre frequency (down, across), in radians per coefficient.
@@ -79,9 +79,8 @@ def ilp_pyramids(
     stack: FloatArray, n_levels: int, levels: Collection[int]
 ) -> list[ILPPyramid]:
     """Return the pyramid, at `levels` out of `n_levels`, of each image in a stack."""
-    subbands = dtcwt_levels(
-        stack, {*levels, *(level + 1 for level in levels)}, 2 ** (n_levels + 1)
-    )
+    midranges = stack.min(axis=(1, 2)) / 2 + stack.max(axis=(1, 2)) / 2
+    subbands = with_parents(stack - midranges[:, None, None], n_levels, levels)[0]
     image_shape = stack.shape[1], stack.shape[2]
     products = {}
     # Finest first, since each product overwrites the parents of the level before.
@@ -93,6 +92,14 @@ def ilp_pyramids(
         ILPPyramid({level: chi[n] for level, chi in products.items()}, image_shape)
         for n in range(len(stack))
     ]
+
+
+def with_parents(
+    stack: FloatArray, n_levels: int, levels: Collection[int]
+) -> tuple[dict[int, ComplexArray], list[FloatArray]]:
+    """Return the DT-CWT at `levels` and at their parents', and its lowpass images."""
+    wanted = {*levels, *(level + 1 for level in levels)}
+    return dual_tree(stack, wanted, multiple=2 ** (n_levels + 1))
 
 
 def multiply_by_parent(child: ComplexArray, parent: ComplexArray, level: int) -> None:
