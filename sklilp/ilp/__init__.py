@@ -2,5 +2,6 @@
 
 from sklilp.ilp._product import interlevel_product
 from sklilp.ilp._pyramid import ILPPyramid
+from sklilp.ilp.clusters import PhaseGMM
 
-__all__ = ["ILPPyramid", "interlevel_product"]
+__all__ = ["ILPPyramid", "PhaseGMM", "interlevel_product"]

@@ -5,6 +5,7 @@ from sklilp.metrics._detection import (
     detection_precision,
     detection_recall,
 )
+from sklilp.metrics._reconstruction import ilp_correlation, ilp_mean_squared_error
 from sklilp.metrics._similarity import constraint_similarity
 
 __all__ = [
@@ -12,4 +13,6 @@ __all__ = [
     "detection_f1",
     "detection_precision",
     "detection_recall",
+    "ilp_correlation",
+    "ilp_mean_squared_error",
 ]

@@ -1,1 +1,9 @@
 """Pictures of coefficients, clusters and detections."""
+
+from sklilp.plot._clusters import plot_clusters
+from sklilp.plot._ilp import plot_ilp
+
+__all__ = [
+    "plot_clusters",
+    "plot_ilp",
+]

@@ -1,0 +1,32 @@
+"""The geometry of Gaussians, as rows of ``row, col, cov_rr, cov_rc, cov_cc``."""
+
+import numpy as np
+
+from sklilp._typing import FloatArray, IntArray
+
+# The Gaussian that best fits a uniform segment has a deviation of its length over this.
+_DEVIATIONS_PER_LENGTH = 2.8
+
+
+def segments(gaussians: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return each one's angle in degrees from 0 up to 180, its length and its width."""
+    _, _, rr, rc, cc = gaussians.T
+    mean, radius = (rr + cc) / 2, np.hypot((rr - cc) / 2, rc)
+    angle = (np.degrees(np.arctan2(-2 * rc, cc - rr)) / 2 + 180) % 180
+    length, width = _DEVIATIONS_PER_LENGTH * np.sqrt([mean + radius, mean - radius])
+    return angle, length, width
+
+
+def areas(gaussians: FloatArray) -> FloatArray:
+    """Integrate each Gaussian of height 1."""
+    _, _, rr, rc, cc = gaussians.T
+    return 2 * np.pi * np.sqrt(rr * cc - rc**2)
+
+
+def descending(values: FloatArray) -> IntArray:
+    """Order positive values from the largest, and near ties as they stand.
+
+    Symmetric pictures are full of ties, which rounding errors must not decide.
+    """
+    steps = np.rint(4096 * np.log(np.maximum(values, 1e-300, dtype=np.float64)))
+    return np.argsort(-steps, kind="stable")
