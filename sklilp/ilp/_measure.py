@@ -1,0 +1,144 @@
+"""Takes images through the transform to the means that the features are made of."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations, pairwise, product
+from typing import TypeAlias
+
+import numpy as np
+
+from sklilp._typing import ComplexArray, FloatArray
+from sklilp.ilp import _means
+from sklilp.ilp._dtcwt import dual_tree
+from sklilp.ilp._product import multiply_by_parent, with_parents
+from sklilp.ilp._pyramid import level_shape
+
+# For each kind of mean, an array indexed [mean, image, level] or [..., subband].
+Means: TypeAlias = dict[str, FloatArray]
+
+CONTRAST_FLOOR = 1e-2  # Detail under this share of the standard deviation fades out.
+FLAT_FLOOR = 1e-5  # An image that varies by less than this share of its mean is flat.
+TILE_SIDE = 1024  # Bounds the memory that a large image needs.
+
+
+def measure(
+    stack: FloatArray, n_levels: int, levels: Sequence[int], phase_steps: bool
+) -> tuple[Means, FloatArray, FloatArray]:
+    """Measure (n, channels, h, w) images, brought to zero mean and unit variance.
+
+    Returns the means, and the images' own (n, channels) means and (n,) scales.
+    """
+    n, channels, height, width = stack.shape
+    moments = _means.means_and_variances(stack.reshape(n * channels, -1))
+    centres, variances = moments.reshape(2, n, channels)
+    variance = variances.mean(axis=1)
+    brightness = np.abs(centres).max(axis=1)
+    brightness[(brightness == 0) & (variance == 0)] = 1
+    scales = np.sqrt(variance + (FLAT_FLOOR * brightness) ** 2)
+    # This is 1 / scale, but for a flat image, whose rounding noise it suppresses.
+    gains = np.sqrt(variance) / scales**2
+
+    means: Means = {}
+    for rows, cols in product(_tiles(height), _tiles(width)):
+        tile = stack[..., rows, cols] - centres[..., None, None].astype(stack.dtype)
+        tile *= gains[:, None, None, None].astype(stack.dtype)
+        share = tile.size / stack.size
+        for kind, values in _measure_tile(tile, n_levels, levels, phase_steps).items():
+            means[kind] = means.get(kind, 0) + share * np.stack(
+                values, 2, dtype=np.float64
+            )
+    return means, centres, scales
+
+
+def opponent_planes(stack: FloatArray) -> list[FloatArray]:
+    """Split axis 1 into luminance and, if it has colour, red-green and yellow-blue."""
+    if stack.shape[1] == 1:
+        return [stack[:, 0]]
+    red, green, blue = stack.swapaxes(0, 1)
+    red_green, blue_green = red - green, blue - green
+    luminance = green + 0.299 * red_green + 0.114 * blue_green
+    return [luminance, red_green, red_green / 2 - blue_green]
+
+
+def _tiles(side: int) -> list[slice]:
+    count = -(-side // TILE_SIDE)
+    return [
+        slice(*ends) for ends in pairwise(side * k // count for k in range(count + 1))
+    ]
+
+
+def _measure_tile(
+    tile: FloatArray, n_levels: int, levels: Sequence[int], phase_steps: bool
+) -> dict[str, list[FloatArray]]:
+    luminance, *chroma = opponent_planes(tile)
+    subbands, lowpasses = with_parents(luminance, n_levels, levels)
+    chroma_trees = [dual_tree(plane, levels, 2 ** (n_levels + 1)) for plane in chroma]
+
+    means = defaultdict(list)
+    for level in levels:
+        h, w = level_shape(tile.shape[2:], level)
+        gain = 2.0 ** (1 - level)  # The filters double the signal at each later level.
+        child = _polar(subbands[level], h, w, gain, CONTRAST_FLOOR)
+        multiply_by_parent(subbands[level], subbands[level + 1], level)
+        chi = _polar(subbands[level], h, w, gain**2 / 2, CONTRAST_FLOOR**2)
+        magnitudes, cos, sin = child
+        contrast = _subband_mean(magnitudes)
+
+        powers = _means.contrast_means(contrast, _subband_mean(chi[0]))
+        means["contrast"].append(powers)
+        means["orientation"].append(_means.orientation_means(magnitudes, contrast))
+        means["product"].append(_means.product_means(*chi))
+        if phase_steps:
+            means["phase_step"].append(_means.phase_step_means(cos, sin, w))
+
+        # Shapes come from the level's input, which levels 1 and 2 get at full size.
+        halvings = max(level - 2, 0)
+        sides = (max(side, 3) for side in level_shape(tile.shape[2:], halvings))
+        softness = powers[1] * 2**halvings
+        means["shape"].append(
+            _means.shape_means(lowpasses[level - 1], *sides, softness)
+        )
+
+        if chroma_trees:
+            others = [
+                _polar(bands[level], h, w, gain, CONTRAST_FLOOR)
+                for bands, _ in chroma_trees
+            ]
+            tints = [gain * _block_mean(lows[level], h, w) for _, lows in chroma_trees]
+            means["color"].append(_color_means(child, others, tints, contrast))
+    return means
+
+
+def _color_means(
+    luminance: FloatArray,
+    chroma: list[FloatArray],
+    tints: list[FloatArray],
+    contrast: FloatArray,
+) -> FloatArray:
+    """Return (9, n) means, from the planes' polar subbands and the local chroma.
+
+    They are the two chroma magnitudes, the cosine of the phase difference of each of
+    three pairs of planes, and the two `tints` times the `contrast`, then over it.
+    """
+    maps = [polar[0] for polar in chroma]
+    maps += [
+        a[1] * b[1] + a[2] * b[2] for a, b in combinations([luminance, *chroma], 2)
+    ]
+    maps += [tint * contrast for tint in tints] + [tint / contrast for tint in tints]
+    return np.array([values.reshape(len(values), -1).mean(axis=1) for values in maps])
+
+
+def _polar(
+    bands: ComplexArray, h: int, w: int, gain: float, floor: float
+) -> FloatArray:
+    return _means.to_polar(bands.view(bands.real.dtype), h, w, gain, floor)
+
+
+def _subband_mean(values: FloatArray) -> FloatArray:
+    return values.sum(axis=1) / 6
+
+
+def _block_mean(lowpass: FloatArray, h: int, w: int) -> FloatArray:
+    """Average the four trees' lowpass samples at each of (n, h * w) positions."""
+    rows = lowpass[:, : 2 * h : 2, : 2 * w] + lowpass[:, 1 : 2 * h : 2, : 2 * w]
+    return (rows[..., ::2] + rows[..., 1::2]).reshape(len(lowpass), -1) / 4

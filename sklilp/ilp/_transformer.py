@@ -1,0 +1,130 @@
+"""The scikit-learn transformer over the interlevel product."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sklilp._base import Extractor, ImageTransformer
+from sklilp._params import check_choice, check_flag, check_int, check_subset
+from sklilp.ilp._features import feature_names, ilp_features
+from sklilp.ilp._product import MAX_LEVELS, ilp_pyramids
+
+
+class ILPTransformer(ImageTransformer):
+    """Describe images by the interlevel product (ILP) of their complex wavelets.
+
+    The ILP's phase tells edges from ridges, and its magnitude is their squared
+    contrast, in six orientations at each level. This transformer returns either the
+    coefficients or a row of statistics for a classifier. It learns nothing from the
+    images. :doc:`/guide/ilp` explains the conventions and every column.
+
+    Parameters
+    ----------
+    n_levels : int, default=4
+        Number of levels, from 1 to 8. Level ``l`` sees detail of about ``2**l`` pixels.
+    output : {"features", "coefficients"}, default="features"
+        A row of floats for each image, or an :class:`~sklilp.ilp.ILPPyramid` for each,
+        which is what :class:`~sklilp.PhaseGMM` takes.
+    levels : list of int, optional
+        The levels to keep, from 1 to `n_levels`; all by default. The work for the
+        others is skipped, and the values at these do not change.
+    rotation_invariant : bool, default=False
+        Keep only the features that hold when the image is turned by any angle.
+    color : bool, default=False
+        Add features of the red-green and yellow-blue planes, and of how they go with
+        luminance. Grey and colour images may be mixed.
+    image_shape : tuple of int, optional
+        (height, width) or (height, width, channels), if `X` holds flat rows.
+    n_jobs : int, optional
+        Number of joblib workers; -1 means one for each core.
+    verbose : int, default=0
+        If positive, show a progress bar.
+
+    Attributes
+    ----------
+    image_shape_ : tuple of (int, int) or None
+        Size of the images seen in `fit`, or None if they differed.
+    n_features_in_ : int
+        Number of columns seen in `fit`. Set only for flat rows.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    See Also
+    --------
+    sklilp.JointStatsTransformer : Other texture features, to join with these.
+    sklilp.ilp.interlevel_product : The coefficients of one image.
+
+    References
+    ----------
+    R. Anderson, N. Kingsbury and J. Fauqueur, "Multiscale object features from
+    clustered complex wavelet coefficients", 2005.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklilp import ILPTransformer
+    >>> images = np.random.default_rng(0).random((3, 64, 80))
+    >>> transformer = ILPTransformer().fit(images)
+    >>> transformer.transform(images).shape
+    (3, 156)
+    >>> transformer.get_feature_names_out()[0]
+    'contrast_low_level1'
+    >>> pyramids = ILPTransformer(output="coefficients").fit_transform(images)
+    >>> pyramids[0][2].shape
+    (16, 20, 6)
+    """
+
+    def __init__(
+        self,
+        n_levels: int = 4,
+        *,
+        output: str = "features",
+        levels: Sequence[int] | None = None,
+        rotation_invariant: bool = False,
+        color: bool = False,
+        image_shape: Sequence[int] | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_levels = n_levels
+        self.output = output
+        self.levels = levels
+        self.rotation_invariant = rotation_invariant
+        self.color = color
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_params(self) -> None:
+        check_int("n_levels", self.n_levels, 1, MAX_LEVELS)
+        check_choice("output", self.output, ("features", "coefficients"))
+        check_flag("rotation_invariant", self.rotation_invariant)
+        if self.levels is not None:
+            check_subset("levels", self.levels, range(1, self.n_levels + 1))
+        for option in ("rotation_invariant", "color"):
+            if getattr(self, option) and not self._gives_rows():
+                raise ValueError(
+                    f'{option}=True needs output="features": the coefficients are '
+                    "those of the luminance, in fixed orientations."
+                )
+
+    def _gives_rows(self) -> bool:
+        return self.output != "coefficients"
+
+    def _levels(self) -> list[int]:
+        if self.levels is None:
+            return list(range(1, self.n_levels + 1))
+        return sorted(map(int, self.levels))
+
+    def _feature_names(self) -> list[str]:
+        return feature_names(self._levels(), self.rotation_invariant, self.color)
+
+    def _extractor(self) -> Extractor:
+        n_levels, levels = int(self.n_levels), self._levels()
+        if not self._gives_rows():
+            return partial(ilp_pyramids, n_levels=n_levels, levels=levels)
+        return partial(
+            ilp_features,
+            n_levels=n_levels,
+            levels=levels,
+            rotation_invariant=self.rotation_invariant,
+        )
