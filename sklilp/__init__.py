@@ -1,6 +1,7 @@
 """Complex-wavelet image features for scikit-learn."""
 
 from sklilp.ilp import ILPTransformer, PhaseGMM
+from sklilp.steerable import JointStatsTransformer
 
-__all__ = ["ILPTransformer", "PhaseGMM"]
+__all__ = ["ILPTransformer", "JointStatsTransformer", "PhaseGMM"]
 __version__ = "0.1.0"

@@ -8,9 +8,11 @@ from sklilp.steerable._layout import (
 )
 from sklilp.steerable._pyramid import SteerablePyramid, steerable_pyramid
 from sklilp.steerable._statistics import joint_statistics
+from sklilp.steerable._transformer import JointStatsTransformer
 
 __all__ = [
     "CONSTRAINTS",
+    "JointStatsTransformer",
     "SteerablePyramid",
     "constraint_slices",
     "joint_statistics",

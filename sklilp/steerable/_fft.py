@@ -7,7 +7,7 @@ and Tukey's mixed-radix decimation in time.
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +15,9 @@ from sklilp._jit import kernel
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 from sklilp.steerable._lanes import LANES, load, store, times, times_j, transpose, weigh
 
-_CACHE_LINE = 64  # bytes
-
-
-class _Plan(NamedTuple):
-    """How to transform along one axis."""
-
-    radices: IntArray
-    slots: IntArray  # where each given frequency waits for the first butterfly
-    roots: ComplexArray  # of unity, counter-clockwise
+# How to transform along one axis: the radix of each stage, the slot in which each given
+# frequency waits for the first stage, and the roots of unity.
+_Plan = tuple[IntArray, IntArray, ComplexArray]
 
 
 def filter_spectra(
@@ -42,17 +36,14 @@ def filter_spectra(
     rows, cols = shape or (height, width)
     dtype = spectra.dtype
     out = np.empty((n, len(masks), rows, cols), dtype)
-    longest = _whole(max(rows, cols))
-    lines = _aligned_lines(2 * longest + _whole(rows) // LANES * _whole(width), dtype)
+    strips = np.empty((-(-rows // LANES) * -(-width // LANES) * LANES, LANES), dtype)
     _filter(
         np.ascontiguousarray(spectra),
         np.ascontiguousarray(masks, spectra.real.dtype),
         dtype.type(gain / (rows * cols)),
         _plan(height, rows, dtype),
         _plan(width, cols, dtype),
-        lines[:longest],
-        lines[longest : 2 * longest],
-        lines[2 * longest :].reshape(-1, _whole(width), LANES),
+        strips,
         out,
     )
     return out
@@ -69,19 +60,7 @@ def _plan(given: int, size: int, dtype: np.dtype[Any]) -> _Plan:
     frequencies = np.fft.ifftshift(np.arange(given) - given // 2)
     roots = np.exp(2j * np.pi / size * np.arange(size)).astype(dtype)
     # The first stage needs no twiddles, which saves the most for a large radix.
-    return _Plan(np.array(radices[::-1], np.intp), slots[frequencies], roots)
-
-
-def _whole(size: int) -> int:
-    return -(-size // LANES) * LANES
-
-
-def _aligned_lines(count: int, dtype: np.dtype[Any]) -> ComplexArray:
-    """Allocate (count, LANES) numbers, so that no vector straddles two cache lines."""
-    size = count * LANES * dtype.itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(count, LANES)
+    return np.array(radices[::-1], np.intp), slots[frequencies], roots
 
 
 @kernel
@@ -91,16 +70,17 @@ def _filter(
     gain: complex,
     down: _Plan,
     across: _Plan,
-    work: ComplexArray,
-    spare: ComplexArray,
     strips: ComplexArray,
     out: ComplexArray,
 ) -> None:
     """Transform down the columns into `strips` of LANES rows, then along each strip."""
     height, width = spectra.shape[1:]
     rows, cols = out.shape[2:]
-    pitch = strips.shape[1]
-    middle = strips.reshape(-1, LANES)
+    pitch = -(-width // LANES) * LANES
+    down_radices, down_slots, down_roots = down
+    across_radices, across_slots, across_roots = across
+    work = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
+    spare = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
     for k in range(len(masks)):
         mask = masks[k]
         live = _live_columns(mask)
@@ -112,23 +92,23 @@ def _filter(
                 if col + LANES <= width:
                     for row in range(height):
                         masked = weigh(load(spectrum, row, col), mask, row, col)
-                        store(work, down.slots[row], 0, times(masked, gain))
+                        store(work, down_slots[row], 0, times(masked, gain))
                 else:
                     for row in range(height):
                         for j in range(col, width):
                             value = spectrum[row, j] * mask[row, j] * gain
-                            work[down.slots[row], j - col] = value
-                _transform(work, down.radices, down.roots, spare)
+                            work[down_slots[row], j - col] = value
+                _transform(work, down_radices, down_roots, spare)
                 for row in range(0, rows, LANES):
-                    transpose(work, row, middle, row // LANES * pitch + col, 0)
+                    transpose(work, row, strips, row // LANES * pitch + col, 0)
 
             for row in range(0, rows, LANES):
                 if len(live) < cols:
                     _clear(work, cols)
                 for col in live:
-                    line = load(middle, row // LANES * pitch + col, 0)
-                    store(work, across.slots[col], 0, line)
-                _transform(work, across.radices, across.roots, spare)
+                    line = load(strips, row // LANES * pitch + col, 0)
+                    store(work, across_slots[col], 0, line)
+                _transform(work, across_radices, across_roots, spare)
                 in_blocks = cols - cols % LANES if row + LANES <= rows else 0
                 for col in range(0, in_blocks, LANES):
                     transpose(work, col, image, row, col)
@@ -167,7 +147,7 @@ def _clear(work: ComplexArray, size: int) -> None:
 def _transform(
     work: ComplexArray, radices: IntArray, roots: ComplexArray, spare: ComplexArray
 ) -> None:
-    """Invert the columns of `work`, whose rows are in digit-reversed order, in place."""
+    """Invert in place the columns of `work`, whose rows are digit-reversed."""
     span = 1
     for radix in radices:
         if radix == 4:

@@ -142,7 +142,7 @@ def times(_: Any, lanes: Any, factor: Any) -> Any:
 
 @intrinsic
 def transpose(_: Any, source: Any, first: Any, target: Any, row: Any, col: Any) -> Any:
-    """Copy LANES rows of `source`, from `first` on, transposed to ``target[row:, col:]``."""
+    """Write the transpose of ``source[first : first + LANES]`` at ``[row, col]``."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         rows, first, out, row, col = args

@@ -28,6 +28,8 @@ def check_layout(
     if neighborhood % 2 == 0:
         raise ValueError(f"neighborhood must be odd; got {neighborhood}.")
     check_subset("constraints", constraints, CONSTRAINTS)
+    if n_scales == 1 and set(constraints) == {"phase"}:
+        raise ValueError('The "phase" constraint alone needs n_scales of 2 or more.')
 
 
 def lags(neighborhood: int) -> list[tuple[int, int]]:

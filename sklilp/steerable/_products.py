@@ -24,11 +24,11 @@ def autocorrelate(planes: FloatArray, neighborhood: int) -> FloatArray:
 
 
 def correlate(planes: FloatArray) -> FloatArray:
-    """Return the mean product (n, k, k) of each pair among planes (n, k, h, w)."""
-    n, k, height, width = planes.shape
+    """Return the mean product (n, k, k) of each pair of flat planes (n, k, pixels)."""
+    n, k, size = planes.shape
     sums = np.zeros((n, k, k))
     _add_pair_products(planes.reshape(n, -1), sums)
-    return sums / (height * width)
+    return sums / size
 
 
 @kernel
@@ -43,21 +43,27 @@ def standardize(images: FloatArray, mean: FloatArray, gain: FloatArray) -> Float
 
 
 @kernel
-def add_powers(planes: FloatArray, sums: FloatArray) -> None:
-    """Add to `sums` (n, 3) the powers 2, 3 and 4 of flat planes (n, pixels)."""
+def moments_of(planes: FloatArray, floor: FloatArray, ddof: int) -> FloatArray:
+    """Return the variance, skew and kurtosis (3, n) of flat planes with mean 0."""
+    n, size = planes.shape
     zero = planes.dtype.type(0)
-    for i in range(len(planes)):
-        for start in range(0, planes.shape[1], _BLOCK):
-            block = planes[i, start : start + _BLOCK]
-            second = third = fourth = zero
-            for p in range(len(block)):
-                square = block[p] * block[p]
-                second += square
-                third += square * block[p]
-                fourth += square * square
-            sums[i, 0] += second
-            sums[i, 1] += third
-            sums[i, 2] += fourth
+    out = np.empty((3, n))
+    for i in range(n):
+        second = third = fourth = 0.0
+        for start in range(0, size, _BLOCK):
+            two = three = four = zero
+            for p in range(np.uintp(start), np.uintp(min(start + _BLOCK, size))):
+                square = planes[i, p] * planes[i, p]
+                two += square
+                three += square * planes[i, p]
+                four += square * square
+            second, third, fourth = second + two, third + three, fourth + four
+        variance = second / (size - ddof)
+        has_content = variance > floor[i]
+        out[0, i] = variance
+        out[1, i] = third / size / (variance * np.sqrt(variance)) if has_content else 0
+        out[2, i] = fourth / size / (variance * variance) if has_content else 3
+    return out
 
 
 @kernel
@@ -155,31 +161,29 @@ def _add_pair_products(planes: FloatArray, sums: FloatArray) -> None:
 def _add_lagged_products(planes: FloatArray, sums: FloatArray) -> None:
     """Add to `sums` (n, dy, dx), a strip of rows at a time.
 
-    With a margin on each row, a lag is one offset in a flat array. `above` has the
-    rows dy higher and zeros in its margins; `beside` wraps around into its margins.
+    With a margin on each row, a lag is one offset in a flat array. `above` gives the
+    pixel dy higher and has zeros in its margins; `beside` wraps around into its own.
     """
     n, height, width = planes.shape
     reach = sums.shape[1] - 1
     pitch = width + 2 * reach
-    strip = min(height, max(16, 2 * _BLOCK // pitch))
+    strip = min(height, max(16, 3 * _BLOCK // pitch))
     above = np.zeros((strip + reach) * pitch, planes.dtype)
     beside = np.zeros((strip + reach + 1) * pitch, planes.dtype)
-    margins = np.empty((reach, 2), np.uintp)
-    for j in range(reach):
-        margins[j, 0], margins[j, 1] = (j - reach) % width, j % width
     for i in range(n):
         for top in range(0, height, strip):
             rows = min(strip, height - top)
+            source = (top - reach) % height
             for row in range(rows + reach):
-                source = (top + row - reach) % height
                 at, inside = np.uintp(row * pitch), np.uintp(row * pitch + reach)
                 for col in range(np.uintp(width)):
                     above[at + col] = beside[inside + col] = planes[i, source, col]
-                for j in range(reach):
-                    beside[row * pitch + j] = planes[i, source, margins[j, 0]]
-                    beside[(row + 1) * pitch - reach + j] = planes[
-                        i, source, margins[j, 1]
-                    ]
+                source = source + 1 if source + 1 < height else 0
+            for j in range(reach):
+                left, right = reach - 1 - j, reach + width + j
+                for at in range(reach * pitch, (rows + reach) * pitch, pitch):
+                    beside[np.uintp(at + left)] = beside[np.uintp(at + left + width)]
+                    beside[np.uintp(at + right)] = beside[np.uintp(at + right - width)]
             _add_products(
                 above, -pitch, beside, 1, reach * pitch, rows * pitch, sums[i]
             )

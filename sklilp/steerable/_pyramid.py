@@ -13,6 +13,7 @@ from sklilp._typing import ComplexArray, FloatArray
 from sklilp.steerable._fft import filter_spectra
 from sklilp.steerable._masks import Masks, band_phase, masks_for
 
+_CHUNK_PIXELS = 2**18
 _GROUP_PIXELS = 2**19
 
 
@@ -71,6 +72,12 @@ def pad_images(images: FloatArray, n_scales: int) -> FloatArray:
     if rows == cols == 0:
         return images
     return np.pad(images, ((0, 0), (0, rows), (0, cols)), mode="symmetric")
+
+
+def in_chunks(images: FloatArray) -> list[slice]:
+    """Divide a stack into runs whose bands fit the processor's cache."""
+    step = max(1, _CHUNK_PIXELS // images[0].size)
+    return [slice(start, start + step) for start in range(0, len(images), step)]
 
 
 def check_pyramid(n_scales: int, n_orientations: int) -> None:

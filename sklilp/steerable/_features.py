@@ -1,0 +1,232 @@
+"""Features for classifiers: few, smooth and normalised joint statistics.
+
+The raw statistics have hundreds of noisy columns that all grow with contrast. Here
+contrast stands in a few columns of its own. The others are ratios, pooled over
+orientations and over two neighbouring octaves, so that they hold when a texture is
+seen a little turned or from a little nearer.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._color import opponent_planes
+from sklilp._typing import FloatArray
+from sklilp.steerable._local import tail_means
+from sklilp.steerable._octaves import FLOOR, measure_octaves
+from sklilp.steerable._products import correlate
+from sklilp.steerable._statistics import FLAT, normalize
+
+CHROMA = ("red_green", "yellow_blue")
+HUES = ("red", "green", "blue", "cyan", "magenta", "yellow")
+
+_LEAST = 0.01  # added to a ratio before its logarithm or root
+
+
+class Group(NamedTuple):
+    """Columns that come from one formula."""
+
+    constraint: str
+    name: str
+    per: str = ""  # "scale" or "orientation", if it has a column for each
+    of_chroma: bool = False  # whether colour repeats it for each plane in CHROMA
+
+
+GROUPS = (
+    Group("marginal", "mean", of_chroma=True),
+    Group("marginal", "contrast", of_chroma=True),
+    Group("marginal", "flatness", of_chroma=True),
+    Group("marginal", "high_tail", of_chroma=True),
+    Group("marginal", "low_tail", of_chroma=True),
+    Group("raw_correlation", "energy", "scale", of_chroma=True),
+    Group("raw_correlation", "regularity", "scale"),
+    Group("magnitude", "sparsity", "scale", of_chroma=True),
+    Group("magnitude", "coherence", "scale"),
+    Group("magnitude", "persistence", "scale"),
+    Group("magnitude", "alignment", "scale"),
+    Group("magnitude", "raggedness", "scale"),
+    Group("magnitude", "elongation", "scale"),
+    Group("magnitude", "direction", "orientation"),
+    Group("phase", "polarity", "scale"),
+    Group("phase", "congruence", "scale"),
+)
+
+
+@dataclass(frozen=True)
+class Features:
+    """One choice of parameters, callable on (n, h, w), or (n, 3, h, w) for colour."""
+
+    n_scales: int
+    n_orientations: int
+    neighborhood: int
+    constraints: Collection[str]
+    rotation_invariant: bool
+    color: bool
+
+    def names(self) -> list[str]:
+        names = [name for group in self._groups() for name in self._names_of(group)]
+        if not self.color:
+            return names
+        for plane in CHROMA:
+            for group in self._groups(chroma=True):
+                names += (f"{name}_{plane}" for name in self._names_of(group))
+        if "marginal" in self.constraints:
+            names += (f"marginal_hue_{hue}" for hue in HUES)
+        if "raw_correlation" in self.constraints:
+            pairs = (
+                f"luminance_{CHROMA[0]}",
+                f"luminance_{CHROMA[1]}",
+                "_".join(CHROMA),
+            )
+            names += (f"raw_correlation_between_{pair}" for pair in pairs)
+        return names
+
+    def __call__(self, images: FloatArray) -> FloatArray:
+        if not self.color:
+            columns = self._describe(*normalize(images), self._groups())
+            return np.column_stack(columns).astype(images.dtype)
+
+        pixels = images.reshape(len(images), -1)
+        largest = np.maximum(pixels.max(axis=1), -pixels.min(axis=1)).astype(float)
+        planes = [normalize(plane, largest) for plane in opponent_planes(images)]
+        columns = []
+        for index, plane in enumerate(planes):
+            columns += self._describe(*plane, self._groups(chroma=index > 0))
+        if "marginal" in self.constraints:
+            columns.append(
+                np.sqrt(np.maximum(_hues(images) - FLAT * largest[:, None], 0))
+            )
+        if "raw_correlation" in self.constraints:
+            columns.append(_correlations([unit for unit, *_ in planes]))
+        return np.column_stack(columns).astype(images.dtype)
+
+    def _groups(self, chroma: bool = False) -> list[Group]:
+        return [
+            group
+            for group in GROUPS
+            if group.constraint in self.constraints
+            and (group.of_chroma or not chroma)
+            and not (self.rotation_invariant and group.per == "orientation")
+        ]
+
+    def _names_of(self, group: Group) -> list[str]:
+        suffixes = {
+            "": [""],
+            "scale": [f"_s{s}" for s in range(self.n_scales)],
+            "orientation": [f"_o{k}" for k in range(self.n_orientations)],
+        }
+        return [f"{group.constraint}_{group.name}{end}" for end in suffixes[group.per]]
+
+    def _describe(
+        self,
+        unit: FloatArray,
+        mean: FloatArray,
+        low: FloatArray,
+        high: FloatArray,
+        groups: list[Group],
+    ) -> list[FloatArray]:
+        """Make the columns of one plane, given as `normalize` returns it."""
+        absolute, variance, above, below = tail_means(unit.reshape(len(unit), -1)).T
+        contrast = np.sqrt(variance) * (high - low)
+        gain = 1 / np.sqrt(np.where(variance > 0, variance, 1))
+        columns = {
+            "mean": mean,
+            "contrast": _compress(contrast),
+            "flatness": absolute * gain,
+            "high_tail": np.log1p(above * gain**8),
+            "low_tail": np.log1p(below * gain**8),
+        }
+        names = {group.name for group in groups}
+        wanted = {measure for measure, users in _USERS.items() if names & users}
+        if wanted:
+            sizes = self.n_scales, self.n_orientations, self.neighborhood
+            means = measure_octaves(unit, gain, *sizes, wanted)
+            columns.update(_octave_columns(means, contrast))
+        return [columns[group.name] for group in groups]
+
+
+_USERS = {
+    "autocovariance": {"energy"},
+    "field": {"sparsity", "polarity"},
+    "envelopes": {"raggedness"},
+    "phases": {"polarity"},
+}
+
+
+def _octave_columns(
+    means: dict[str, FloatArray], contrast: FloatArray
+) -> Iterator[tuple[str, FloatArray]]:
+    """Yield the groups that can be made from what `measure_octaves` returned."""
+    if "autocovariance" in means:
+        variance = means["autocovariance"][..., 0] + FLOOR**2
+        amplitude = np.exp(_paired(np.log(variance)) / 2)
+        yield "energy", _compress(amplitude * contrast[:, None])
+        correlation = means["autocovariance"][..., 1:] / variance[..., None]
+        yield "regularity", _paired(_log(np.mean(correlation**2, axis=2)))
+    if "field" in means:
+        total, deviation, square, resultant, share = _parts(means["field"])
+        yield "sparsity", _paired(_log(deviation / total))
+        yield "coherence", _paired(share)
+    if "near_slopes" in means:
+        wide_resultant = means["wide_field"][..., 3]
+        yield (
+            "persistence",
+            _paired(_log(wide_resultant / (resultant + _LEAST * total))),
+        )
+        dot, lengths = _parts(means["alignment"])
+        yield "alignment", dot / (lengths + _LEAST**2 * total[:, 1:] * total[:, :-1])
+
+        level, along, _ = _parts(means["near_slopes"])
+        yield "raggedness", _paired(_log(along.sum(axis=2) / level.sum(axis=2)))
+        by_band = _log(along / level).mean(axis=1)
+        yield "direction", by_band - by_band.mean(axis=1, keepdims=True)
+        level, along, across = _parts(means["wide_slopes"].sum(axis=3))
+        yield "elongation", _paired(_log(across / level) - _log(along / level))
+    if "ridge" in means:
+        yield "polarity", _paired(means["ridge"] / square)
+        real, imag, weight = _parts(means["interlevel"])
+        weight = weight.sum(axis=2) + FLOOR * total[:, 1:]
+        yield "congruence", np.hypot(real, imag).sum(axis=2) / weight
+
+
+def _parts(means: FloatArray) -> FloatArray:
+    return np.moveaxis(means, 2, 0)
+
+
+def _paired(octaves: FloatArray) -> FloatArray:
+    """Average each scale with the next finer octave."""
+    return (octaves[:, 1:] + octaves[:, :-1]) / 2
+
+
+def _log(ratio: FloatArray) -> FloatArray:
+    return np.log(ratio + _LEAST)
+
+
+def _compress(amplitude: FloatArray) -> FloatArray:
+    """Take the fourth root: as good as a logarithm, and 0 for a flat image."""
+    return amplitude**0.25
+
+
+def _hues(images: FloatArray) -> FloatArray:
+    """Return (n, 6): by how much each channel tops, then trails, both the others."""
+    channels = list(images.swapaxes(0, 1))
+    means = []
+    for sign, nearer in (1, np.maximum), (-1, np.minimum):
+        for index, channel in enumerate(channels):
+            rival = nearer(channels[index - 1], channels[index - 2])
+            margin = nearer(channel, rival) - rival
+            means.append(
+                sign * margin.reshape(len(images), -1).mean(axis=1, dtype=float)
+            )
+    return np.column_stack(means)
+
+
+def _correlations(planes: list[FloatArray]) -> FloatArray:
+    """Return (n, 3): the correlations of three planes with mean 0; 0 if one is flat."""
+    products = correlate(np.stack(planes, axis=1).reshape(len(planes[0]), 3, -1))
+    variance = np.diagonal(products, axis1=1, axis2=2)
+    size = np.sqrt(np.where(variance > 0, variance, 1))
+    first, second = [0, 0, 1], [1, 2, 2]
+    return products[:, first, second] / (size[:, first] * size[:, second])

@@ -1,0 +1,146 @@
+"""The scikit-learn transformer over the joint statistics."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sklilp._base import Extractor, ImageTransformer
+from sklilp._params import check_choice, check_flag
+from sklilp.steerable._features import Features
+from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
+from sklilp.steerable._statistics import joint_statistics
+
+
+class JointStatsTransformer(ImageTransformer):
+    """Describe images by the joint statistics of a complex steerable pyramid.
+
+    The statistics fall into Portilla and Simoncelli's four constraints: the pixels'
+    distribution, their autocorrelation, how the bands' magnitudes go together, and how
+    their phases do. This transformer learns nothing from the images.
+    :doc:`/guide/joint-statistics` explains every column.
+
+    Parameters
+    ----------
+    n_scales : int, default=4
+        From 1 to 10. Scale ``s``, counted from 0, sees periods near ``2**(s + 2)``
+        pixels.
+    n_orientations : int, default=4
+        From 2 to 16.
+    neighborhood : int, default=7
+        The extent of the autocovariances, in samples of each scale: odd, from 3 to 31.
+    output : {"features", "raw"}, default="features"
+        A short, normalised row that classifies well, or the paper's own vector, which
+        has 710 entries at the defaults.
+    constraints : list of str, default=all four
+        The groups of columns to keep, among "marginal", "raw_correlation", "magnitude"
+        and "phase". The work for the others is skipped.
+    rotation_invariant : bool, default=False
+        Keep only the features that hold when the image is turned by any angle. It needs
+        4 or more orientations.
+    color : bool, default=False
+        Add features of the hues, of the red-green and yellow-blue planes, and of how
+        they go with luminance. Grey and colour images may be mixed.
+    image_shape : tuple of int, optional
+        (height, width) or (height, width, channels), if `X` holds flat rows.
+    n_jobs : int, optional
+        Number of joblib workers; -1 means one for each core.
+    verbose : int, default=0
+        If positive, show a progress bar.
+
+    Attributes
+    ----------
+    image_shape_ : tuple of (int, int) or None
+        Size of the images seen in `fit`, or None if they differed.
+    n_features_in_ : int
+        Number of columns seen in `fit`. Set only for flat rows.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    See Also
+    --------
+    sklilp.ILPTransformer : Other texture features, to join with these.
+    sklilp.steerable.joint_statistics : The raw statistics of a plain array.
+
+    References
+    ----------
+    J. Portilla and E. P. Simoncelli, "A parametric texture model based on joint
+    statistics of complex wavelet coefficients", 2000.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklilp import JointStatsTransformer
+    >>> images = np.random.default_rng(0).random((3, 64, 80))
+    >>> transformer = JointStatsTransformer().fit(images)
+    >>> transformer.transform(images).shape
+    (3, 49)
+    >>> transformer.get_feature_names_out()[5]
+    'raw_correlation_energy_s0'
+    >>> JointStatsTransformer(output="raw").fit_transform(images).shape
+    (3, 710)
+    """
+
+    def __init__(
+        self,
+        n_scales: int = 4,
+        n_orientations: int = 4,
+        neighborhood: int = 7,
+        *,
+        output: str = "features",
+        constraints: Sequence[str] = CONSTRAINTS,
+        rotation_invariant: bool = False,
+        color: bool = False,
+        image_shape: Sequence[int] | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_scales = n_scales
+        self.n_orientations = n_orientations
+        self.neighborhood = neighborhood
+        self.output = output
+        self.constraints = constraints
+        self.rotation_invariant = rotation_invariant
+        self.color = color
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_params(self) -> None:
+        check_layout(
+            self.n_scales, self.n_orientations, self.neighborhood, self.constraints
+        )
+        check_choice("output", self.output, ("features", "raw"))
+        check_flag("rotation_invariant", self.rotation_invariant)
+        for option in ("rotation_invariant", "color"):
+            if getattr(self, option) and self.output == "raw":
+                raise ValueError(
+                    f'{option}=True needs output="features": the raw statistics are '
+                    "those of the luminance, in fixed orientations."
+                )
+        if self.rotation_invariant and self.n_orientations < 4:
+            raise ValueError(
+                "rotation_invariant=True needs n_orientations of at least 4; "
+                f"got {self.n_orientations}."
+            )
+
+    def _sizes(self) -> dict[str, int]:
+        names = "n_scales", "n_orientations", "neighborhood"
+        return {name: int(getattr(self, name)) for name in names}
+
+    def _features(self) -> Features:
+        return Features(
+            **self._sizes(),
+            constraints=tuple(self.constraints),
+            rotation_invariant=self.rotation_invariant,
+            color=self.color,
+        )
+
+    def _feature_names(self) -> list[str]:
+        if self.output == "raw":
+            return statistic_names(**self._sizes(), constraints=self.constraints)
+        return self._features().names()
+
+    def _extractor(self) -> Extractor:
+        if self.output == "raw":
+            constraints = tuple(self.constraints)
+            return partial(joint_statistics, **self._sizes(), constraints=constraints)
+        return self._features()
