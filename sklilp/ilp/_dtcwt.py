@@ -21,23 +21,24 @@ NEAR_SYMMETRIC = [h.ravel() for h in biort("near_sym_b_bp")]
 QUARTER_SHIFT = [h.ravel() for h in qshift("qshift_b_bp")]
 
 LOW, HIGH, BAND = range(3)
-# The filters (down, across) for subbands k and 5 - k.
+# The filters (down, across) that make subbands k and 5 - k.
 SUBBAND_FILTERS = ((HIGH, LOW), (BAND, BAND), (LOW, HIGH))
 
-TAPS_PER_PASS = 7  # Their weights and addresses all stay in registers.
-RUN_LENGTH = 1024  # Samples filtered at a time, so that they stay in the L1 cache.
-RUN_MULTIPLE = 32  # Runs are rounded up to whole vector iterations.
+TAPS_PER_PASS = 7  # Their addresses and both trees' weights about fill the registers.
+RUN_LENGTH = 2048  # Samples filtered at a time, so that they stay in the cache.
+RUN_MULTIPLE = 16  # Runs are rounded up to whole turns of the vector loop.
 
 
 class FilterBank(NamedTuple):
     """One level's filters, as ``y[i] = sum(weights * x[step * i + positions])``.
 
-    Both arrays are indexed [filter, tree, tap], and zeros fill up the weights.
-    Positions count from the start of the border, which is ``margin`` groups wide.
+    `weights` is indexed [filter, tree, tap] and `positions` [filter, tap]; a filter
+    uses its first `lengths` taps. The input x begins with `margin` groups of border.
     """
 
     weights: FloatArray
     positions: IntArray
+    lengths: IntArray
     step: int
     margin: int
 
@@ -56,14 +57,14 @@ def dual_tree(
     subbands, lowpasses = {}, [stack]
     for level in range(1, max(levels) + 1):
         images = lowpasses[-1]
-        bank = _filter_bank(level == 1, stack.dtype)
-        rows = _reflect(images.shape[1], height, bank.step * bank.margin)
-        cols = _reflect(images.shape[2], width, bank.step * bank.margin)
-        h, w = height // bank.step, width // bank.step
+        *filters, step, margin = _filter_bank(level == 1, stack.dtype)
+        rows = _polyphase_indices(images.shape[1], height, step, margin)
+        cols = _polyphase_indices(images.shape[2], width, step, margin)
+        h, w = height // step, width // step
         height, width = 2 * h, 2 * w
         lowpasses.append(np.empty((len(stack), height, width), stack.dtype))
         bands = np.empty((len(stack), 6 if level in levels else 0, h, w), complex_dtype)
-        _analyse(images, rows, cols, *bank, lowpasses[-1], bands.view(stack.dtype))
+        _analyse(images, rows, cols, *filters, lowpasses[-1], bands.view(stack.dtype))
         if level in levels:
             subbands[level] = bands
     return subbands, lowpasses
@@ -72,35 +73,34 @@ def dual_tree(
 @cache
 def _filter_bank(first_level: bool, dtype: np.dtype[Any]) -> FilterBank:
     """Lay out dtcwt's band-pass-modified filters for level 1 or for the others."""
+    taps = np.arange(4 * TAPS_PER_PASS)
+    weights = np.zeros((3, 2, len(taps)), dtype)
     if first_level:
+        # Both trees use one symmetric filter, a sample apart.
         step, margin = 2, 5
-        trees = [
-            [(h, tree + len(h) // 2 - np.arange(len(h))) for tree in (0, 1)]
-            for h in NEAR_SYMMETRIC[::2]
-        ]
+        for trees, h in zip(weights, NEAR_SYMMETRIC[::2], strict=True):
+            trees[0, : len(h)] = trees[1, 1 : len(h) + 1] = h
+        lengths = np.array([len(h) + 1 for h in NEAR_SYMMETRIC[::2]])
     else:
+        # One tree filters the even samples and the other the odd ones.
         step, margin = 4, 3
-        trees = []
-        for a, b in zip(QUARTER_SHIFT[::4], QUARTER_SHIFT[1::4], strict=True):
-            even = len(a) - 2 * np.arange(len(a))
-            pair = [(b, even), (a, even + 1)]
-            trees.append(pair if a @ b > 0 else pair[::-1])
-
-    weights = np.zeros((3, 2, 3 * TAPS_PER_PASS), dtype)
-    positions = np.zeros(weights.shape, np.int64)
-    for kind, tree in np.ndindex(3, 2):
-        h, where = trees[kind][tree]
-        taps = np.flatnonzero(h)
-        weights[kind, tree, : len(taps)] = h[taps]
-        positions[kind, tree, : len(taps)] = where[taps] + step * margin
-    return FilterBank(weights, positions, step, margin)
+        pairs = zip(QUARTER_SHIFT[::4], QUARTER_SHIFT[1::4], strict=True)
+        for trees, (a, b) in zip(weights, pairs, strict=True):
+            even, odd = trees if a @ b > 0 else trees[::-1]
+            even[::2], odd[1::2] = b[::-1], a[::-1]
+        lengths = np.full(3, len(taps))
+    centred = step * margin + (step - lengths) // 2
+    return FilterBank(weights, centred[:, None] + taps, lengths, step, margin)
 
 
 @lru_cache(maxsize=64)
-def _reflect(size: int, padded_size: int, border: int) -> IntArray:
-    """Return the index of each sample of an axis, padded and then given borders."""
-    padded = np.pad(np.arange(size), (0, padded_size - size), "symmetric")
-    return np.pad(padded, border, "symmetric")
+def _polyphase_indices(size: int, padded_size: int, step: int, margin: int) -> IntArray:
+    """Return [phase, group] indices into an axis, padded and then given borders."""
+    indices = np.arange(-step * margin, padded_size + step * margin)
+    for length in (padded_size, size):
+        indices %= 2 * length
+        indices = np.minimum(indices, 2 * length - 1 - indices)
+    return indices.reshape(-1, step).T.astype(np.uint32, order="C")
 
 
 @kernel
@@ -110,53 +110,47 @@ def _analyse(
     cols: IntArray,
     weights: FloatArray,
     positions: IntArray,
-    step: int,
-    margin: int,
+    lengths: IntArray,
     lowpass: FloatArray,
     bands: FloatArray,
 ) -> None:
     """Fill one level's `lowpass` images and, unless it is empty, `bands`."""
-    pitch = len(cols) // step
-    plane = len(rows) // step * pitch
-    h = len(rows) // step - 2 * margin
-    strip = min(h, max(1, RUN_LENGTH // pitch))
+    step, pitch = cols.shape
+    plane = rows.shape[1] * pitch
+    n_pairs, h = bands.shape[1] // 2, bands.shape[2]
+    n_strips = -(-h * pitch // RUN_LENGTH)
+    strip = -(-h // n_strips)
     run = -(-strip * pitch // RUN_MULTIPLE) * RUN_MULTIPLE
-    n_pairs = bands.shape[1] // 2
 
-    planes = np.zeros(step * step * plane + run, stack.dtype)
+    # A run may pass the last row, so these two buffers end in spare zeros.
+    planes = np.zeros(step * step * plane + 2 * run, stack.dtype)
     filtered = np.zeros((3 * 2 * step + 1) * run, stack.dtype)  # [filter, tree, phase]
     quads = np.zeros(2 * 2 * run, stack.dtype)  # [tree down, tree across]
     down = _tap_starts(positions, step, step * plane, pitch)
     across = _tap_starts(positions, step, run, 1)
 
     for n in range(len(stack)):
-        _split(stack[n], rows, cols, step, planes)
+        _split(stack[n], rows, cols, planes)
         for top in range(0, h, strip):
-            bottom = min(top + strip, h)
-            for kind in range(3 if n_pairs else 1):
-                for tree in range(2):
-                    for phase in range(step):
-                        _filter(
-                            planes[phase * plane + top * pitch :],
-                            down[kind, tree],
-                            weights[kind, tree],
-                            filtered[((kind * 2 + tree) * step + phase) * run :][:run],
-                        )
+            for f in range(3 if n_pairs else 1):
+                for phase in range(step):
+                    x = planes[phase * plane + top * pitch :]
+                    y = filtered[(2 * f * step + phase) * run :]
+                    _filter(
+                        x, down[f], weights[f], lengths[f], y[:run], y[step * run :]
+                    )
             for pair in range(-1, n_pairs):
-                first, second = (LOW, LOW) if pair < 0 else SUBBAND_FILTERS[pair]
+                first, f = (LOW, LOW) if pair < 0 else SUBBAND_FILTERS[pair]
                 for tree in range(2):
-                    for other in range(2):
-                        _filter(
-                            filtered[(first * 2 + tree) * step * run :],
-                            across[second, other],
-                            weights[second, other],
-                            quads[(tree * 2 + other) * run :][:run],
-                        )
+                    x = filtered[(2 * first + tree) * step * run :]
+                    y = quads[2 * tree * run :]
+                    _filter(x, across[f], weights[f], lengths[f], y[:run], y[run:])
                 if pair < 0:
-                    _interleave(quads, pitch, lowpass[n, 2 * top : 2 * bottom])
+                    _interleave(quads, pitch, lowpass[n, 2 * top : 2 * (top + strip)])
                 else:
-                    _to_complex(quads, pitch, -1, bands[n, pair, top:bottom])
-                    _to_complex(quads, pitch, 1, bands[n, 5 - pair, top:bottom])
+                    rising = bands[n, pair, top : top + strip]
+                    falling = bands[n, 5 - pair, top : top + strip]
+                    _to_complex(quads, pitch, rising, falling)
 
 
 @kernel
@@ -164,48 +158,50 @@ def _tap_starts(
     positions: IntArray, step: int, phase_stride: int, group_stride: int
 ) -> IntArray:
     """Return where the run that each tap reads begins among polyphase planes."""
-    starts = np.empty_like(positions)
-    for k in range(positions.size):
-        group, phase = divmod(positions.flat[k], step)
-        starts.flat[k] = phase * phase_stride + group * group_stride
+    # Unsigned indices spare the vector loop a test for negative ones.
+    starts = np.empty(positions.shape, np.uint64)
+    for f in range(len(positions)):
+        for k in range(positions.shape[1]):
+            group, phase = divmod(positions[f, k], step)
+            starts[f, k] = phase * phase_stride + group * group_stride
     return starts
 
 
 @kernel
-def _split(
-    image: FloatArray,
-    rows: IntArray,
-    cols: IntArray,
-    step: int,
-    planes: FloatArray,
-) -> None:
-    """Copy ``image[rows][:, cols]`` into its polyphase planes."""
-    height, pitch = len(rows) // step, len(cols) // step
-    for r in range(len(rows)):
-        row = image[rows[r]]
-        for phase in range(step):
-            out = planes[((r % step * step + phase) * height + r // step) * pitch :]
-            sources = cols[phase::step]
-            for j in range(pitch):
-                out[j] = row[np.uint64(sources[j])]
+def _split(image: FloatArray, rows: IntArray, cols: IntArray, out: FloatArray) -> None:
+    """Copy an image to flat planes, [row phase, column phase, row, column]."""
+    step, pitch = cols.shape
+    for p in range(step):
+        for i in range(rows.shape[1]):
+            for q in range(step):
+                start = np.uint64(((p * step + q) * rows.shape[1] + i) * pitch)
+                row = rows[p, i]
+                for j in range(pitch):
+                    out[start + np.uint64(j)] = image[row, cols[q, j]]
 
 
 @kernel
 def _filter(
-    samples: FloatArray, starts: IntArray, weights: FloatArray, out: FloatArray
+    x: FloatArray,
+    starts: IntArray,
+    weights: FloatArray,
+    length: int,
+    tree_a: FloatArray,
+    tree_b: FloatArray,
 ) -> None:
-    """Set ``out[j] = sum(weights * samples[starts + j])``."""
-    for k in range(0, len(weights), TAPS_PER_PASS):
-        if weights[k] == 0:
-            break
-        w0, w1, w2, w3, w4, w5, w6 = weights[k : k + TAPS_PER_PASS]
+    """Set ``tree[j] = sum(weights[tree] * x[starts + j])``, as far as `tree_a` goes."""
+    for k in range(0, length, TAPS_PER_PASS):
+        a0, a1, a2, a3, a4, a5, a6 = weights[0, k : k + TAPS_PER_PASS]
+        b0, b1, b2, b3, b4, b5, b6 = weights[1, k : k + TAPS_PER_PASS]
         s0, s1, s2, s3, s4, s5, s6 = starts[k : k + TAPS_PER_PASS]
-        x0, x1, x2, x3 = samples[s0:], samples[s1:], samples[s2:], samples[s3:]
-        x4, x5, x6 = samples[s4:], samples[s5:], samples[s6:]
-        for j in range(len(out)):
-            total = w0 * x0[j] + w1 * x1[j] + w2 * x2[j] + w3 * x3[j]
-            total += w4 * x4[j] + w5 * x5[j] + w6 * x6[j]
-            out[j] = out[j] + total if k else total
+        for j in range(np.uint64(len(tree_a))):
+            x0, x1, x2, x3 = x[s0 + j], x[s1 + j], x[s2 + j], x[s3 + j]
+            x4, x5, x6 = x[s4 + j], x[s5 + j], x[s6 + j]
+            a = a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3 + a4 * x4 + a5 * x5 + a6 * x6
+            b = b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3 + b4 * x4 + b5 * x5 + b6 * x6
+            if k:
+                a, b = a + tree_a[j], b + tree_b[j]
+            tree_a[j], tree_b[j] = a, b
 
 
 @kernel
@@ -216,21 +212,20 @@ def _interleave(quads: FloatArray, pitch: int, out: FloatArray) -> None:
         left = quads[r % 2 * 2 * run + r // 2 * pitch :]
         right = left[run:]
         for j in range(out.shape[1] // 2):
-            out[r, 2 * j] = left[j]
-            out[r, 2 * j + 1] = right[j]
+            out[r, 2 * j], out[r, 2 * j + 1] = left[j], right[j]
 
 
 @kernel
-def _to_complex(quads: FloatArray, pitch: int, sign: int, out: FloatArray) -> None:
-    """Combine the four trees' outputs into rows of (real, imaginary) pairs."""
+def _to_complex(
+    quads: FloatArray, pitch: int, rising: FloatArray, falling: FloatArray
+) -> None:
+    """Combine the four trees into two mirrored subbands, as (real, imaginary) pairs."""
     run = len(quads) // 4
-    gain = out.dtype.type(np.sqrt(0.5))
-    signed_gain = out.dtype.type(sign) * gain
-    for r in range(len(out)):
-        a = quads[r * pitch :]
-        b, c, d = a[run:], a[2 * run :], a[3 * run :]
-        for j in range(out.shape[1] // 2):
-            real = gain * a[j] + signed_gain * d[j]
-            imag = gain * b[j] - signed_gain * c[j]
-            out[r, 2 * j] = real
-            out[r, 2 * j + 1] = imag
+    gain = quads.dtype.type(np.sqrt(0.5))
+    for r in range(len(rising)):
+        aa = quads[r * pitch :]
+        ab, ba, bb = aa[run:], aa[2 * run :], aa[3 * run :]
+        for j in range(rising.shape[1] // 2):
+            a, b, c, d = gain * aa[j], gain * ab[j], gain * ba[j], gain * bb[j]
+            rising[r, 2 * j], rising[r, 2 * j + 1] = a - d, b + c
+            falling[r, 2 * j], falling[r, 2 * j + 1] = a + d, b - c

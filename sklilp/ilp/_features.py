@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sklilp._color import opponent_planes
 from sklilp._typing import FloatArray
-from sklilp.ilp._measure import measure, opponent_planes
+from sklilp.ilp._measure import measure
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 
 # Each group's statistics, in the order in which its function below returns them.

@@ -64,7 +64,7 @@ def contrast_means(contrast: FloatArray, product: FloatArray) -> FloatArray:
     size = contrast.shape[1]
     means = np.empty((5, len(contrast)))
     for n in range(len(contrast)):
-        inverse = first = fourth = share = share_squared = real(0)
+        inverse = first = fourth = share = share_squared = 0.0
         for k in range(size):
             c = contrast[n, k]
             f = c * c / (c * c + product[n, k])
@@ -72,7 +72,7 @@ def contrast_means(contrast: FloatArray, product: FloatArray) -> FloatArray:
             first += c
             fourth += (c * c) * (c * c)
             share += f
-            share_squared += f * f
+            share_squared += np.float64(f) * f
         for k, total in enumerate((inverse, first, fourth, share, share_squared)):
             means[k, n] = total / size
     return means

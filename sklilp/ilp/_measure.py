@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from sklilp._color import opponent_planes
 from sklilp._typing import ComplexArray, FloatArray
 from sklilp.ilp import _means
 from sklilp.ilp._dtcwt import dual_tree
@@ -17,8 +18,7 @@ from sklilp.ilp._pyramid import level_shape
 Means: TypeAlias = dict[str, FloatArray]
 
 CONTRAST_FLOOR = 1e-2  # Detail under this share of the standard deviation fades out.
-FLAT_FLOOR = 1e-5  # An image that varies by less than this share of its mean is flat.
-TILE_SIDE = 1024  # Bounds the memory that a large image needs.
+FLAT_FLOOR = 3e-6  # An image that varies by less than this share of its mean is flat.
 
 
 def measure(
@@ -36,10 +36,10 @@ def measure(
     brightness[(brightness == 0) & (variance == 0)] = 1
     scales = np.sqrt(variance + (FLAT_FLOOR * brightness) ** 2)
     # This is 1 / scale, but for a flat image, whose rounding noise it suppresses.
-    gains = np.sqrt(variance) / scales**2
+    gains = variance / scales**2 / scales
 
     means: Means = {}
-    for rows, cols in product(_tiles(height), _tiles(width)):
+    for rows, cols in product(_tiles(height, n_levels), _tiles(width, n_levels)):
         tile = stack[..., rows, cols] - centres[..., None, None].astype(stack.dtype)
         tile *= gains[:, None, None, None].astype(stack.dtype)
         share = tile.size / stack.size
@@ -50,21 +50,12 @@ def measure(
     return means, centres, scales
 
 
-def opponent_planes(stack: FloatArray) -> list[FloatArray]:
-    """Split axis 1 into luminance and, if it has colour, red-green and yellow-blue."""
-    if stack.shape[1] == 1:
-        return [stack[:, 0]]
-    red, green, blue = stack.swapaxes(0, 1)
-    red_green, blue_green = red - green, blue - green
-    luminance = green + 0.299 * red_green + 0.114 * blue_green
-    return [luminance, red_green, red_green / 2 - blue_green]
-
-
-def _tiles(side: int) -> list[slice]:
-    count = -(-side // TILE_SIDE)
-    return [
-        slice(*ends) for ends in pairwise(side * k // count for k in range(count + 1))
-    ]
+def _tiles(side: int, n_levels: int) -> list[slice]:
+    """Cut a long side evenly, which bounds the memory that a large image needs."""
+    count = -(-side // min(max(32 << n_levels, 512), 2048))
+    # Cuts at multiples of 32 pixels need no padding, up to four levels.
+    cuts = [32 * round(side * k / count / 32) for k in range(count)]
+    return [slice(*ends) for ends in pairwise([*cuts, side])]
 
 
 def _measure_tile(

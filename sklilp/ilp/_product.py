@@ -34,6 +34,7 @@ FIRST_LEVEL_TURNS = np.array([-1, -1, -1, 1j, 1j, 1j])
 LATER_LEVEL_TURNS = np.array([1, -1, 1, -1j, 1j, -1j])
 
 REACH = 3  # Of the Lanczos window, in parents.
+RUN_LENGTH = 2048  # Parents interpolated at a time, so that they stay in the cache.
 MAX_LEVELS = 8  # Sides are padded to a multiple of 2 ** (n_levels + 1).
 
 
@@ -79,8 +80,14 @@ def ilp_pyramids(
     stack: FloatArray, n_levels: int, levels: Collection[int]
 ) -> list[ILPPyramid]:
     """Return the pyramid, at `levels` out of `n_levels`, of each image in a stack."""
-    midranges = stack.min(axis=(1, 2)) / 2 + stack.max(axis=(1, 2)) / 2
-    subbands = with_parents(stack - midranges[:, None, None], n_levels, levels)[0]
+    low, high = stack.min(axis=(1, 2)) / 2, stack.max(axis=(1, 2)) / 2
+    # The product squares the contrast, which the filters double at each level.
+    if (high - low).max() > np.sqrt(np.finfo(stack.dtype).max) / 2 ** (n_levels + 3):
+        raise ValueError(
+            f"An image's contrast is too high for its ILP to fit in {stack.dtype}. "
+            "Scale the image down."
+        )
+    subbands, _ = with_parents(stack - (low + high)[:, None, None], n_levels, levels)
     image_shape = stack.shape[1], stack.shape[2]
     products = {}
     # Finest first, since each product overwrites the parents of the level before.
@@ -144,117 +151,104 @@ def _multiply(
 ) -> None:
     """Turn children into products; both levels hold (real, imaginary) pairs."""
     h, w = parents.shape[2], parents.shape[3] // 2
-    pitch = w + REACH  # Rows share their zero borders.
-    baseband = np.zeros((2, (h + 1) * pitch + 2 * REACH), parents.dtype)
-    wide = np.zeros((2, (h + 2 * REACH) * 2 * pitch), parents.dtype)
-    strip = min(h, max(1, 512 // pitch))
-    dense = np.zeros((2, strip * 2 * pitch), parents.dtype)
+    pitch = 2 * (w + REACH)  # Each row's border of zeros also serves the row before.
+    strip = min(h, max(1, RUN_LENGTH // pitch))
+    # These hold flat images, and their first index is the real or imaginary part.
+    baseband = np.zeros((2, h * pitch // 2 + 2 * REACH), parents.dtype)
+    wide = np.zeros((2, (h + 2 * REACH) * pitch), parents.dtype)
+    even = np.zeros((2, strip * pitch), parents.dtype)
+    odd = np.zeros((2, strip * pitch), parents.dtype)
     for n in range(len(children)):
         for b in range(6):
             _to_baseband(parents[n, b], down[0, b], across[b], baseband)
             for part in range(2):
-                _upsample_across(
-                    baseband[part],
-                    weights,
-                    wide[part, REACH * 2 * pitch :][: h * 2 * pitch],
-                )
+                _upsample_across(baseband[part], weights, wide[part, REACH * pitch :])
             for top in range(0, h, strip):
                 rows = min(strip, h - top)
-                for odd in range(2):
-                    for part in range(2):
-                        _interpolate_down(
-                            wide[part, (top + odd) * 2 * pitch :],
-                            2 * pitch,
-                            weights,
-                            odd,
-                            dense[part, : rows * 2 * pitch],
-                        )
-                    _double_phase(dense[0], dense[1])
-                    _apply(
-                        dense,
-                        down[1, b],
-                        across[b],
-                        2 * top + odd,
-                        rows,
-                        children[n, b],
-                    )
+                for part in range(2):
+                    x, evens = wide[part, top * pitch :], even[part, : rows * pitch]
+                    _upsample_down(x, pitch, weights, evens, odd[part])
+                for parity in range(2):
+                    parent, first = odd if parity else even, 2 * top + parity
+                    _apply(parent, down[1, b], across[b], first, rows, children[n, b])
 
 
 @kernel
-def _to_baseband(parent, down, across, out):
+def _to_baseband(
+    parent: FloatArray, down: ComplexArray, across: FloatArray, out: FloatArray
+) -> None:
+    """Write the parent times the carrier inside a border of zeros."""
     w = parent.shape[1] // 2
     for i in range(len(parent)):
         start = i * (w + REACH) + REACH
-        real, imag = out[0, start:], out[1, start:]
-        turn = down[i]
+        real, imag, turn = out[0, start:], out[1, start:], down[i]
         for j in range(w):
             x, y = _times(turn.real, turn.imag, across[0, j], across[1, j])
             real[j], imag[j] = _times(x, y, parent[i, 2 * j], parent[i, 2 * j + 1])
 
 
 @kernel
-def _upsample_across(x, weights, out):
+def _upsample_across(x: FloatArray, weights: FloatArray, out: FloatArray) -> None:
+    """Interpolate two columns for each one of `x`."""
     w0, w1, w2, w3, w4, w5 = weights
-    for j in range(len(out) // 2):
-        even = (
-            w0 * x[j]
-            + w1 * x[j + 1]
-            + w2 * x[j + 2]
-            + w3 * x[j + 3]
-            + w4 * x[j + 4]
-            + w5 * x[j + 5]
-        )
-        odd = (
-            w5 * x[j + 1]
-            + w4 * x[j + 2]
-            + w3 * x[j + 3]
-            + w2 * x[j + 4]
-            + w1 * x[j + 5]
-            + w0 * x[j + 6]
-        )
-        out[2 * j], out[2 * j + 1] = even, odd
+    for j in range(len(x) - 2 * REACH):
+        samples = x[j], x[j + 1], x[j + 2], x[j + 3], x[j + 4], x[j + 5], x[j + 6]
+        out[2 * j], out[2 * j + 1] = _lanczos(samples, (w0, w1, w2, w3, w4, w5))
 
 
 @kernel
-def _interpolate_down(x, pitch, weights, odd, out):
+def _upsample_down(
+    x: FloatArray, pitch: int, weights: FloatArray, even: FloatArray, odd: FloatArray
+) -> None:
+    """Interpolate two rows for each one of `x`, as far as `even` goes."""
     w0, w1, w2, w3, w4, w5 = weights
-    if odd:
-        w5, w4, w3, w2, w1, w0 = weights
-    x1, x2, x3, x4, x5 = (
-        x[pitch:],
-        x[2 * pitch :],
-        x[3 * pitch :],
-        x[4 * pitch :],
-        x[5 * pitch :],
-    )
-    for j in range(len(out)):
-        out[j] = (
-            w0 * x[j] + w1 * x1[j] + w2 * x2[j] + w3 * x3[j] + w4 * x4[j] + w5 * x5[j]
-        )
+    x1, x2, x3 = x[pitch:], x[2 * pitch :], x[3 * pitch :]
+    x4, x5, x6 = x[4 * pitch :], x[5 * pitch :], x[6 * pitch :]
+    for j in range(len(even)):
+        samples = x[j], x1[j], x2[j], x3[j], x4[j], x5[j], x6[j]
+        even[j], odd[j] = _lanczos(samples, (w0, w1, w2, w3, w4, w5))
 
 
 @kernel
-def _double_phase(real, imag):
-    tiny = np.finfo(real.dtype).tiny
-    for j in range(len(real)):
-        x, y = real[j], imag[j]
-        scale = real.dtype.type(1) / np.sqrt(x * x + y * y + tiny)
-        real[j], imag[j] = _times(x, -y, x * scale, -y * scale)
-
-
-@kernel
-def _apply(dense, down, across, first, rows, child):
+def _apply(
+    parent: FloatArray,
+    down: ComplexArray,
+    across: FloatArray,
+    first: int,
+    rows: int,
+    child: FloatArray,
+) -> None:
+    """Multiply every second row from `first` by conj(P)^2 / |P| and the carrier."""
     w = child.shape[1] // 2
+    tiny = np.finfo(child.dtype).tiny
     for r in range(rows):
-        i = first + 2 * r
-        real, imag = dense[0, r * (w + 2 * REACH) :], dense[1, r * (w + 2 * REACH) :]
-        turn = down[i]
+        start, i = r * (w + 2 * REACH), first + 2 * r
+        real, imag, row, turn = parent[0, start:], parent[1, start:], child[i], down[i]
         for j in range(w):
+            a, b = real[j], imag[j]
+            scale = np.float32(1) / np.sqrt(a * a + b * b + tiny)
             x, y = _times(turn.real, turn.imag, across[0, j], across[1, j])
-            x, y = _times(x, y, real[j], imag[j])
-            child[i, 2 * j], child[i, 2 * j + 1] = _times(
-                x, y, child[i, 2 * j], child[i, 2 * j + 1]
-            )
+            x, y = _times(x, y, (a * a - b * b) * scale, -(a + a) * b * scale)
+            row[2 * j], row[2 * j + 1] = _times(x, y, row[2 * j], row[2 * j + 1])
+
+
+@kernel
+def _lanczos(x: tuple[float, ...], w: tuple[float, ...]) -> tuple[float, float]:
+    """Return the values a quarter of a step before and after the middle of 7."""
+    return (
+        w[0] * x[0]
+        + w[1] * x[1]
+        + w[2] * x[2]
+        + w[3] * x[3]
+        + w[4] * x[4]
+        + w[5] * x[5],
+        w[0] * x[6]
+        + w[1] * x[5]
+        + w[2] * x[4]
+        + w[3] * x[3]
+        + w[4] * x[2]
+        + w[5] * x[1],
+    )
 
 
 @kernel

@@ -49,20 +49,17 @@ class ILPPyramid:
     def __init__(
         self, coefficients: Mapping[int, ComplexArray], image_shape: tuple[int, int]
     ) -> None:
-        height, width = image_shape
-        self.image_shape = (int(height), int(width))
-        self.coefficients = {
-            int(level): np.asarray(coefficients[level])
-            for level in sorted(coefficients)
-        }
-        for level, values in self.coefficients.items():
+        self.image_shape = int(image_shape[0]), int(image_shape[1])
+        self.coefficients = {}
+        for level in sorted(coefficients):
+            values = self.coefficients[int(level)] = np.asarray(coefficients[level])
             if level < 1:
                 raise ValueError(f"Levels count from 1, got level {level}.")
-            expected = (*level_shape(self.image_shape, level), len(SUBBAND_ANGLES))
-            if values.shape != expected:
+            h, w = level_shape(image_shape, level)
+            if values.shape != (h, w, 6):
                 raise ValueError(
                     f"Level {level} of an image of shape {self.image_shape} must have "
-                    f"shape {expected}, got {values.shape}."
+                    f"shape {h, w, 6}, got {values.shape}."
                 )
 
     @property
