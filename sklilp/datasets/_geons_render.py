@@ -67,7 +67,7 @@ def _shade(normals: FloatArray, light: float) -> FloatArray:
 
 @kernel
 def _rasterise(triangles: FloatArray, nearest: np.ndarray) -> None:
-    """Write the index of the nearest triangle of (row, col, depth) corners per pixel."""
+    """Write the index of each pixel's nearest triangle; corners are (row, col, z)."""
     side = len(nearest)
     depths = np.full((side, side), -np.inf)
     for index in range(len(triangles)):

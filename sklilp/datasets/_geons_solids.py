@@ -73,7 +73,7 @@ def solid(name: str) -> FloatArray:
 def _sweep(
     section: np.ndarray, radii: FloatArray, heights: FloatArray, bend: float
 ) -> FloatArray:
-    """Sweep a polygon (complex corners) along an upright axis bent by `bend` degrees."""
+    """Sweep a polygon of complex corners along an axis bent by `bend` degrees."""
     # Long edges are divided, since a bend twists their faces.
     corners = np.append(section, section[0])
     places = np.linspace(0, len(section), len(_TURN) + 1)

@@ -1,6 +1,7 @@
 """The constraint-wise similarity of Tang, Okada and von der Malsburg (section 3)."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,7 +52,7 @@ def constraint_similarity(
     >>> images, _ = make_geons(["cylinder", "cone"])
     >>> rows = JointStatsTransformer(output="raw").fit_transform(images)
     >>> constraint_similarity(rows, rows[0])["phase"].round(1)
-    array([1. , 0.7])
+    array([1. , 0.6])
     """
     slices, scales = _layout(n_scales, n_orientations, neighborhood)
     a, b = (_check_rows(rows, len(scales)) for rows in (a, b))
@@ -67,7 +68,7 @@ def constraint_similarity(
 
 
 @lru_cache(maxsize=8, typed=True)
-def _layout(*sizes: int) -> tuple[dict[str, slice], IntArray]:
+def _layout(*sizes: Any) -> tuple[dict[str, slice], IntArray]:
     return constraint_slices(*sizes), np.maximum(statistic_scales(*sizes), 0)
 
 
@@ -75,8 +76,8 @@ def _check_rows(rows: ArrayLike, width: int) -> FloatArray:
     array = np.asarray(rows, dtype=np.float64)
     if array.shape[-1:] != (width,):
         raise ValueError(
-            f"Rows of {width} statistics are needed; got shape {array.shape}. Make them "
-            "with JointStatsTransformer(output='raw'), and pass its n_scales, "
+            f"Rows of {width} statistics are needed; got shape {array.shape}. Use "
+            "JointStatsTransformer(output='raw'), and pass its n_scales, "
             "n_orientations and neighborhood here."
         )
     return array

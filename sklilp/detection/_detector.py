@@ -1,0 +1,259 @@
+"""The estimator that finds objects from one picture of each."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sklilp._input import check_images
+from sklilp._parallel import check_jobs, map_images, split_jobs
+from sklilp._params import check_choice, check_int, check_real
+from sklilp._typing import FloatArray, ImagesLike, Table
+from sklilp.detection._checks import (
+    check_labels,
+    check_models,
+    check_scale_range,
+    check_weights,
+)
+from sklilp.detection._frozen import FrozenGeonDetector, scan_and_name
+from sklilp.detection._search import METHODS, Search, choose_method
+from sklilp.metrics._detection import detection_f1
+
+Result = TypeVar("Result")
+
+
+class GeonDetector(BaseEstimator):
+    """Find known objects in scenes, from one picture of each.
+
+    See :doc:`/guide/detection`.
+
+    Parameters
+    ----------
+    method : {"pose", "window"}, default="pose"
+        ``"pose"`` finds objects at any angle and size, in clutter and partly hidden.
+        ``"window"`` is the scan of Tang, Okada and von der Malsburg, for upright
+        objects on the model's own ground.
+    threshold : float, optional
+        Lowest score to report, from 0 to 1. Each method has a default of its own,
+        0.85 for ``"window"``.
+    scale_range : (float, float), optional
+        Smallest and largest size to search for, relative to the models. By default
+        (0.6, 1.6) for ``"pose"`` and (1, 1) for ``"window"``.
+    weights : sequence of 4 floats, optional
+        Relative weights of the marginal, raw correlation, magnitude and phase
+        constraints. Equal by default.
+    n_scales : int, default=4
+        Scales of the steerable pyramid under the joint statistics.
+    step : int, default=8
+        Pixels from one window to the next. For ``"window"`` only.
+    smoothing : float, default=1.0
+        Standard deviation, in steps, of the Gaussian that smooths the saliency maps.
+        For ``"window"`` only.
+    image_shape : tuple of int, optional
+        Shape of an image that is given as a flat row.
+    n_jobs : int, optional
+        Workers, for several scenes or the parts of a large one. -1 uses all cores.
+    verbose : int, default=0
+        Show a progress bar if positive.
+
+    Attributes
+    ----------
+    models_ : list of ndarray of shape (2, height, width)
+        Each model's grey levels and alpha.
+    labels_ : ndarray of shape (n_models,)
+        Each model's label.
+
+    Examples
+    --------
+    >>> from sklilp import GeonDetector
+    >>> from sklilp.datasets import make_geon_scenes, make_geons
+    >>> names = ["cylinder", "cone", "bent_cuboid"]
+    >>> detector = GeonDetector().fit(*make_geons(names))
+    >>> scenes, truth = make_geon_scenes(2, names, random_state=0)
+    >>> sorted(detector.predict(scenes)[0]["label"].tolist())
+    ['bent_cuboid', 'cone', 'cylinder']
+    >>> detector.score(scenes, truth)
+    1.0
+    """
+
+    def __init__(
+        self,
+        method: str = "pose",
+        *,
+        threshold: float | None = None,
+        scale_range: Sequence[float] | None = None,
+        weights: Sequence[float] | None = None,
+        n_scales: int = 4,
+        step: int = 8,
+        smoothing: float = 1.0,
+        image_shape: Sequence[int] | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.method = method
+        self.threshold = threshold
+        self.scale_range = scale_range
+        self.weights = weights
+        self.n_scales = n_scales
+        self.step = step
+        self.smoothing = smoothing
+        self.image_shape = image_shape
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: ImagesLike, y: Any = None) -> Self:
+        """Learn the objects to look for.
+
+        Parameters
+        ----------
+        X : images
+            The models, of any sizes: objects on a plain ground, RGBA cut-outs, or
+            crops with no ground.
+        y : sequence of shape (n_models,), optional
+            Their labels, which several may share. By default 0, 1, 2 and so on.
+
+        Returns
+        -------
+        self
+        """
+        self._check_params()
+        images = check_images(X, self.image_shape, "grey+alpha")
+        labels = check_labels(y, len(images))
+        models = check_models(images)
+        self._search_for(models, labels)  # so that the first scene does not wait
+        if images.from_rows:
+            validate_data(self, X, skip_check_array=True)
+        self.models_, self.labels_ = models, labels
+        return self
+
+    def predict(self, X: ImagesLike) -> list[Table]:
+        """Find the objects in each scene.
+
+        Parameters
+        ----------
+        X : images
+            The scenes, of any sizes.
+
+        Returns
+        -------
+        list of structured arrays
+            A table for each scene, best first, and empty if nothing is there:
+
+            - ``label``, and ``model``, the position in `fit` of the model found;
+            - ``row`` and ``col``, where the centre of the model's picture lands;
+            - ``angle``, in degrees counter-clockwise, and ``scale``;
+            - ``score``, from 0 to 1;
+            - ``top``, ``left``, ``bottom`` and ``right``, such that
+              ``scene[top:bottom, left:right]`` holds the object.
+        """
+        return self._map(self._search().detect, X)
+
+    def score(self, X: ImagesLike, y: Any, sample_weight: Any = None) -> float:
+        """Return the F1 of the detections in some scenes.
+
+        A detection is right if an object of its label, not matched by another, lies
+        within a quarter of the model's longer side.
+
+        Parameters
+        ----------
+        X : images
+            The scenes.
+        y : list
+            The truth: for each scene a table or a list of ``(label, row, col)``.
+        sample_weight : array-like of shape (n_scenes,), optional
+            Weight of each scene's objects and detections.
+
+        Returns
+        -------
+        float
+        """
+        return self._f1(y, self.predict(X), sample_weight)
+
+    def saliency_maps(self, X: ImagesLike) -> list[FloatArray]:
+        """Map how much each place of each scene resembles each model.
+
+        Parameters
+        ----------
+        X : images
+            The scenes.
+
+        Returns
+        -------
+        list of ndarray of shape (n_models, n_rows, n_cols)
+            For each scene, values from 0 to 1 on equal cells that cover it.
+        """
+        return self._map(self._search().saliency, X)
+
+    def freeze(self, X: ImagesLike) -> FrozenGeonDetector:
+        """Scan scenes once, for a search over `threshold`, `weights` and `smoothing`.
+
+        Parameters
+        ----------
+        X : images
+            The scenes that the search will use.
+
+        Returns
+        -------
+        FrozenGeonDetector
+            A fitted estimator that can be given to `GridSearchCV`.
+        """
+        scans = dict(self._map(partial(scan_and_name, self._search()), X))
+        frozen = FrozenGeonDetector(self.threshold, self.weights, self.smoothing)
+        # A search calls `predict` many times, each too short for a progress bar.
+        frozen.detector_, frozen.scans_ = deepcopy(self).set_params(verbose=0), scans
+        return frozen
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _check_params(self) -> None:
+        check_choice("method", self.method, METHODS)
+        if self.threshold is not None:
+            check_real("threshold", self.threshold, 0, 1)
+        if self.scale_range is not None:
+            check_scale_range(self.scale_range)
+        if self.weights is not None:
+            check_weights(self.weights)
+        check_int("n_scales", self.n_scales, 1, 8)
+        check_int("step", self.step, 1)
+        check_real("smoothing", self.smoothing, 0, 100)
+        check_jobs(self.n_jobs, self.verbose)
+
+    def _search(self) -> Search:
+        check_is_fitted(self, "models_")
+        self._check_params()
+        return self._search_for(self.models_, self.labels_)
+
+    def _search_for(self, models: list[FloatArray], labels: np.ndarray) -> Search:
+        return Search(
+            choose_method(self.method, self.step, self.smoothing),
+            models,
+            labels,
+            threshold=self.threshold,
+            scale_range=self.scale_range,
+            weights=self.weights,
+            n_scales=self.n_scales,
+        )
+
+    def _map(self, work: Callable[..., Result], X: ImagesLike) -> list[Result]:
+        scenes = check_images(X, self.image_shape)
+        if scenes.from_rows and hasattr(self, "feature_names_in_"):
+            validate_data(self, X, skip_check_array=True, reset=False)
+        outer, inner = split_jobs(self.n_jobs, len(scenes))
+        work = partial(work, n_jobs=inner)
+        return list(map_images(work, scenes, n_jobs=outer, verbose=self.verbose))
+
+    def _f1(self, truth: Any, detections: list[Table], sample_weight: Any) -> float:
+        tolerance: dict[Any, float] = {}
+        for label, model in zip(self.labels_.tolist(), self.models_, strict=True):
+            tolerance[label] = max(tolerance.get(label, 0), max(model.shape) / 4)
+        return detection_f1(
+            truth, detections, tolerance=tolerance, sample_weight=sample_weight
+        )

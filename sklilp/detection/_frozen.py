@@ -1,0 +1,117 @@
+"""A detector that has already scanned its scenes, for tuning."""
+
+from collections.abc import Sequence
+from copy import copy, deepcopy
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+import sklilp
+from sklilp._typing import FloatArray, ImagesLike, Table
+from sklilp.detection._search import Search, fingerprint
+
+if TYPE_CHECKING:
+    from sklilp.detection._detector import GeonDetector
+
+
+class FrozenGeonDetector(BaseEstimator):
+    """A fitted `GeonDetector` that remembers its scans, as `freeze` returns it.
+
+    Its `fit` does nothing and its clones share the scans, so a search over its
+    parameters costs one scan for each scene. It knows scenes by their content, and
+    scans any other when asked.
+
+    Parameters
+    ----------
+    threshold, weights, smoothing
+        As in `GeonDetector`: the parameters that need no new scan.
+
+    Attributes
+    ----------
+    detector_ : GeonDetector
+        A copy of the detector that was frozen.
+    scans_ : dict
+        The candidates of each scene, as plain arrays of no public layout.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklilp import GeonDetector
+    >>> from sklilp.datasets import make_geon_scenes, make_geons
+    >>> names = ["cylinder", "cone"]
+    >>> detector = GeonDetector("window").fit(*make_geons(names))
+    >>> scenes, truth = make_geon_scenes(4, names, max_angle=0, gap=40, random_state=0)
+    >>> search = GridSearchCV(detector.freeze(scenes), {"threshold": [0.85, 1]}, cv=2)
+    >>> search.fit(scenes, truth).best_params_
+    {'threshold': 0.85}
+    """
+
+    detector_: "GeonDetector"
+    scans_: dict[str, Any]
+
+    def __init__(
+        self,
+        threshold: float | None = None,
+        weights: Sequence[float] | None = None,
+        smoothing: float = 1.0,
+    ) -> None:
+        self.threshold = threshold
+        self.weights = weights
+        self.smoothing = smoothing
+
+    def fit(self, X: ImagesLike = None, y: Any = None) -> Self:
+        """Check the parameters, and learn nothing."""
+        self.thaw()._check_params()
+        return self
+
+    def predict(self, X: ImagesLike) -> list[Table]:
+        """Find the objects in each scene, as `GeonDetector.predict` does."""
+        detector = self.thaw()
+        return detector._map(partial(_detect, detector._search(), self.scans_), X)
+
+    def score(self, X: ImagesLike, y: Any, sample_weight: Any = None) -> float:
+        """Return the F1 of the detections, as `GeonDetector.score` does."""
+        return self.thaw()._f1(y, self.predict(X), sample_weight)
+
+    def saliency_maps(self, X: ImagesLike) -> list[FloatArray]:
+        """Scan the scenes anew for `GeonDetector.saliency_maps`."""
+        return self.thaw().saliency_maps(X)
+
+    def thaw(self) -> "GeonDetector":
+        """Return a fitted `GeonDetector` with these parameters, without the scans."""
+        if not hasattr(self, "detector_"):
+            raise NotFittedError(
+                "A FrozenGeonDetector is made by "
+                "GeonDetector().fit(models, labels).freeze(scenes)."
+            )
+        return copy(self.detector_).set_params(**self.get_params())
+
+    def __sklearn_clone__(self) -> Self:
+        return copy(self).set_params(**deepcopy(self.get_params()))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def scan_and_name(search: Search, scene: FloatArray, n_jobs: int) -> tuple[str, Any]:
+    return _name(scene), search.scan(scene, n_jobs)
+
+
+def _detect(
+    search: Search, scans: dict[str, Any], scene: FloatArray, n_jobs: int
+) -> Table:
+    candidates = scans.get(_name(scene))
+    if candidates is None:
+        candidates = search.scan(scene, n_jobs)
+    return search.select(candidates, scene.shape)
+
+
+def _name(scene: FloatArray) -> str:
+    # Candidates saved by another release may mean something else, so under it every
+    # scene is unseen and is scanned again.
+    return f"{sklilp.__version__} {fingerprint(scene)}"

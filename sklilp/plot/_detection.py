@@ -1,0 +1,183 @@
+"""Pictures of detections and of saliency maps."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sklilp._input import check_images
+from sklilp._typing import ComplexArray, FloatArray, ImagesLike, Table
+from sklilp.detection import FrozenGeonDetector, GeonDetector
+from sklilp.detection._table import place
+from sklilp.detection.pose import silhouette
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAPS_PER_ROW = 6
+
+
+def plot_detections(
+    detector: GeonDetector | FrozenGeonDetector,
+    scene: ImagesLike,
+    detections: Table | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a scene, with each detection as its model's turned and labelled outline.
+
+    A line runs from each detection's position towards the top of its model.
+
+    Parameters
+    ----------
+    detector : GeonDetector or FrozenGeonDetector
+        Fitted.
+    scene : array, PIL image or path
+        One scene.
+    detections : structured array or data frame, optional
+        The rows to draw. By default all that the detector predicts.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from sklilp import GeonDetector
+    >>> from sklilp.datasets import make_geon_scenes, make_geons
+    >>> from sklilp.plot import plot_detections
+    >>> detector = GeonDetector().fit(*make_geons(["cone"]))
+    >>> scenes, _ = make_geon_scenes(1, ["cone"], random_state=0)
+    >>> len(plot_detections(detector, scenes[0]).texts)
+    3
+    """
+    import matplotlib.pyplot as plt
+
+    detector = _thawed(detector)
+    rows: Any = detector.predict([scene])[0] if detections is None else detections
+    if hasattr(rows, "to_records"):
+        rows = rows.to_records(index=False)
+    picture = np.moveaxis(check_images([scene], detector.image_shape, "rgb")[0], 0, -1)
+    if picture.min() < 0 or picture.max() > 1:
+        picture = (picture - picture.min()) / (np.ptp(picture) or 1)
+
+    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+    ax.imshow(picture)
+    ax.set(xticks=[], yticks=[], autoscale_on=False)
+    labels = detector.labels_.tolist()
+    for row in rows[::-1]:  # the best on top
+        model = row["model"]
+        colour = _colour(labels.index(labels[model]))
+        outline = _outline(silhouette(detector.models_[model]))
+        upright = np.array([0, 1j * np.nanmin(outline.imag)])
+        for points, width in [(outline, 1.6), (upright, 0.8)]:
+            line = place(points, row)
+            ax.plot(line.real, line.imag, color=colour, linewidth=width)
+        _write(ax, row, colour, picture.shape[0])
+    return ax
+
+
+def plot_saliency(
+    detector: GeonDetector | FrozenGeonDetector, scene: ImagesLike, *, axes: Any = None
+) -> np.ndarray:
+    """Draw a scene's saliency map for each model, on one colour scale.
+
+    Parameters
+    ----------
+    detector : GeonDetector or FrozenGeonDetector
+        Fitted.
+    scene : array, PIL image or path
+        One scene.
+    axes : sequence of matplotlib Axes, optional
+        One for each model. By default a new figure.
+
+    Returns
+    -------
+    ndarray of matplotlib Axes, of shape (n_models,)
+        Their coordinates are the scene's pixels.
+
+    Examples
+    --------
+    >>> from sklilp import GeonDetector
+    >>> from sklilp.datasets import make_geon_scenes, make_geons
+    >>> from sklilp.plot import plot_saliency
+    >>> detector = GeonDetector("window").fit(*make_geons(["cone", "cylinder"]))
+    >>> scenes, _ = make_geon_scenes(1, ["cone"], max_angle=0, random_state=0)
+    >>> [ax.get_title() for ax in plot_saliency(detector, scenes[0])]
+    ['cone', 'cylinder']
+    """
+    detector = _thawed(detector)
+    (maps,) = detector.saliency_maps([scene])
+    height, width = check_images([scene], detector.image_shape)[0].shape
+    axes = np.ravel(_new_axes(len(maps)) if axes is None else axes)
+    if len(axes) != len(maps):
+        raise ValueError(f"{len(maps)} models need as many axes; got {len(axes)}.")
+
+    # The window method's similarities never fall below a half.
+    lowest = maps[maps > 0].min() if maps.any() else 0
+    extent = -0.5, width - 0.5, height - 0.5, -0.5
+    for ax, scores, label in zip(axes, maps, detector.labels_, strict=True):
+        image = ax.imshow(scores, "magma", vmin=min(lowest, 0.5), vmax=1, extent=extent)
+        ax.set(xticks=[], yticks=[])
+        ax.set_title(str(label), parse_math=False)
+    axes[0].figure.colorbar(image, ax=list(axes), shrink=0.8, label="saliency")
+    return axes
+
+
+def _thawed(detector: GeonDetector | FrozenGeonDetector) -> GeonDetector:
+    if isinstance(detector, FrozenGeonDetector):
+        return detector.thaw()
+    if not isinstance(detector, GeonDetector):
+        raise TypeError(
+            "The first argument must be a fitted GeonDetector, such as pipeline[-1] "
+            f"or search.best_estimator_; got {type(detector).__name__}."
+        )
+    return detector
+
+
+def _colour(index: int) -> Any:
+    """Return one of nine colours that show on grey scenes."""
+    return f"C{(1, 9, 2, 6, 8, 3, 0, 4, 5)[index % 9]}"
+
+
+def _outline(mask: FloatArray) -> ComplexArray:
+    """Return a mask's contours, from its centre, with NaN between them."""
+    from contourpy import contour_generator
+
+    padded = np.pad(mask, 1)
+    rows, cols = (np.arange(side) - (side - 1) / 2 for side in padded.shape)
+    contours: Any = contour_generator(cols, rows, padded).lines(0.5)
+    gap = complex(np.nan, np.nan)
+    return np.concatenate([np.append(line @ [1, 1j], gap) for line in contours])
+
+
+def _write(ax: "Axes", row: Any, colour: Any, height: int) -> None:
+    """Write a detection's label and score above its box, or else below it."""
+    above = row["top"] > 0.06 * height
+    ax.annotate(
+        f"{row['label']!s} {row['score']:.2f}",
+        (
+            (row["left"] + row["right"] - 1) / 2,
+            row["top"] if above else row["bottom"] - 1,
+        ),
+        xytext=(0, 5 if above else -5),
+        textcoords="offset points",
+        horizontalalignment="center",
+        verticalalignment="bottom" if above else "top",
+        fontsize=8,
+        color="black",
+        bbox={"boxstyle": "round,pad=0.2", "color": colour},
+        parse_math=False,
+        in_layout=False,
+    )
+
+
+def _new_axes(count: int) -> Any:
+    import matplotlib.pyplot as plt
+
+    n_rows, n_cols = math.ceil(count / _MAPS_PER_ROW), min(count, _MAPS_PER_ROW)
+    size = 2.6 * n_cols + 0.8, 2.9 * n_rows
+    figure = plt.figure(figsize=size, layout="constrained")
+    return [figure.add_subplot(n_rows, n_cols, index + 1) for index in range(count)]
