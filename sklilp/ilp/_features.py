@@ -20,7 +20,7 @@ GROUPS = {
     "fineness": ("mean", "spread"),
     "anisotropy": ("lines", "grid"),
     "cooccurrence": ("30", "60", "90"),
-    "product": ("sparsity", "ridge", "edginess", "edge_bias", "ridge_bias"),
+    "product": ("sparsity", "ridge", "edginess"),
     "spot": ("mean", "skew", "on_slope", "on_saddle", "with_slope", "with_saddle"),
     "direction": ("horizontal", "diagonal", "axes"),
     "regularity": ("along", "across", "diagonal"),
@@ -119,14 +119,11 @@ def _cooccurrence(means: FloatArray) -> list[FloatArray]:
 
 
 def _product(means: FloatArray) -> list[FloatArray]:
-    first, second, real, imag, doubled = means
-    edges, ridges = real / first, imag / first
+    first, second, imag, doubled = means
     return [
         np.log(second.mean(axis=-1) / first.mean(axis=-1) ** 2 - 1 + 1e-2),
-        np.arcsinh(10 * ridges.mean(axis=-1)),
+        np.arcsinh(10 * (imag / first).mean(axis=-1)),
         doubled.mean(axis=-1),
-        np.log((edges**2).mean(axis=-1) + 1e-4),
-        np.log(ridges.var(axis=-1) + 1e-4),
     ]
 
 

@@ -137,21 +137,20 @@ def phase_step_means(cos: FloatArray, sin: FloatArray, w: int) -> FloatArray:
 def product_means(
     magnitudes: FloatArray, cos: FloatArray, sin: FloatArray
 ) -> FloatArray:
-    """Return (5, n, 6): the means of |chi|, |chi|^2, Re chi, Im chi and cos 2 phase."""
+    """Return (4, n, 6): the means of |chi|, |chi|^2, Im chi and cos 2 phase."""
     real = cos.dtype.type
     size = cos.shape[2]
-    means = np.empty((5, len(cos), 6))
+    means = np.empty((4, len(cos), 6))
     for n in range(len(cos)):
         for b in range(6):
             m, x, y = magnitudes[n, b], cos[n, b], sin[n, b]
-            first = second = edge = ridge = doubled = real(0)
+            first = second = ridge = doubled = real(0)
             for k in range(size):
                 first += m[k]
                 second += m[k] * m[k]
-                edge += m[k] * x[k]
                 ridge += m[k] * y[k]
                 doubled += x[k] * x[k] - y[k] * y[k]
-            for k, total in enumerate((first, second, edge, ridge, doubled)):
+            for k, total in enumerate((first, second, ridge, doubled)):
                 means[k, n, b] = total / size
     return means
 

@@ -12,7 +12,6 @@ from sklilp._typing import ComplexArray, FloatArray
 from sklilp.ilp import _means
 from sklilp.ilp._dtcwt import dual_tree
 from sklilp.ilp._product import multiply_by_parent, with_parents
-from sklilp.ilp._pyramid import level_shape
 
 # For each kind of mean, an array indexed [mean, image, level] or [..., subband].
 Means: TypeAlias = dict[str, FloatArray]
@@ -67,7 +66,8 @@ def _measure_tile(
 
     means = defaultdict(list)
     for level in levels:
-        h, w = level_shape(tile.shape[2:], level)
+        # Coefficients that overlap the padding would tell the image's size.
+        h, w = (max(side >> level, 1) for side in tile.shape[2:])
         gain = 2.0 ** (1 - level)  # The filters double the signal at each later level.
         child = _polar(subbands[level], h, w, gain, CONTRAST_FLOOR)
         multiply_by_parent(subbands[level], subbands[level + 1], level)
@@ -84,7 +84,7 @@ def _measure_tile(
 
         # Shapes come from the level's input, which levels 1 and 2 get at full size.
         halvings = max(level - 2, 0)
-        sides = (max(side, 3) for side in level_shape(tile.shape[2:], halvings))
+        sides = (max(side >> halvings, 3) for side in tile.shape[2:])
         softness = powers[1] * 2**halvings
         means["shape"].append(
             _means.shape_means(lowpasses[level - 1], *sides, softness)
