@@ -1,0 +1,96 @@
+"""What the windows of a fit say about it: the cues of shape and of look."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._typing import FloatArray
+from sklilp.detection.pose._align import match_edges
+from sklilp.detection.pose._sampling import box_mean, gradients
+from sklilp.detection.pose._views import View
+
+
+class EdgeCues(NamedTuple):
+    """How much of a model's edges the scene shows. Each field is in [0, 1]."""
+
+    support: FloatArray  # over all of them; an even spread counts for more
+    weakest: FloatArray  # over those of the least supported direction
+    hidden: FloatArray  # the share that is out of sight, and so left out
+
+
+class AreaCues(NamedTuple):
+    """How a window compares with the model, pixel by pixel."""
+
+    figure: FloatArray  # the correlation of its grey levels with the silhouette
+    standout: FloatArray  # its object's share of edge power, against its surround
+    agreement: FloatArray  # the correlation of signed gradients inside the outline
+    detail: FloatArray  # the log of how many of the model's edge pixels are in sight
+
+
+def read_edges(slopes: FloatArray, view: View, visible: FloatArray) -> EdgeCues:
+    """Return the cues of (n, 2, h, w) gradients, given (n, n_points) visibilities."""
+    edges = view.edges
+    offsets, likeness = match_edges(slopes, edges, 1.0)
+    weights = (edges.weights * visible + 1e-9).astype(np.float32)
+    found = weights * likeness * np.exp(-0.5 * offsets**2)
+    local = _pool(found, edges.patches) / _pool(weights, edges.patches)
+    by_direction = _pool(found, edges.directions) / (
+        _pool(weights, edges.directions) + 0.03
+    )
+    seen = weights.sum(axis=1)
+    return EdgeCues(
+        np.vecdot(np.sqrt(local), weights) / seen, by_direction.min(axis=1), 1 - seen
+    )
+
+
+def _pool(values: FloatArray, groups: FloatArray) -> FloatArray:
+    return np.vecdot(values[:, None], groups)  # `@` could start BLAS threads
+
+
+def read_area(
+    windows: FloatArray,
+    slopes: FloatArray,
+    view: View,
+    visible: FloatArray,
+    has_outline: bool,
+) -> AreaCues:
+    """Return the cues of (n, h, w) windows, given their (n, h * w) visibilities."""
+    depth = view.depth.ravel()
+    body = (depth > (-1.6 if has_outline else 1.5)).astype(np.float32)
+    seen = body * visible
+    own = _soften(gradients(view.grey[None]), body[None])[0][0]
+    soft, power, mean_power = _soften(slopes, seen)
+    mass = np.vecdot(seen, (own**2).sum(axis=0))
+    inside = seen * (depth > 2) if has_outline else seen
+    norm = np.sqrt(mass * np.vecdot(seen, (soft**2).sum(axis=1)) + 1e-6)
+    agreement = np.vecdot((soft * own).sum(axis=1), inside) / norm
+    if not has_outline:
+        return AreaCues(
+            np.zeros_like(mass), np.full_like(mass, 0.5), agreement, np.log1p(mass)
+        )
+
+    surround = _mean(power, ((depth < -2) & (depth > -6)) * visible)
+    standout = np.minimum(mean_power / (mean_power + surround + 1e-12), 0.85)
+    rim = (np.abs(depth) < 4.5) * visible
+    grey, side = (
+        x - _mean(x, rim)[:, None]
+        for x in (windows.reshape(rim.shape), depth.clip(-1.5, 1.5))
+    )
+    figure = np.abs(_mean(grey * side, rim)) / np.sqrt(
+        _mean(grey**2, rim) * _mean(side**2, rim) + 1e-14
+    )
+    return AreaCues(figure, standout, agreement, np.log1p(mass))
+
+
+def _soften(slopes: FloatArray, body: FloatArray) -> tuple[FloatArray, ...]:
+    """Return flat gradients of about unit length on edges, their power and its mean."""
+    power = (slopes**2).sum(axis=1)
+    around = box_mean(box_mean(box_mean(power, 1), 1), 1).reshape(body.shape)
+    power = power.reshape(body.shape)
+    mean = _mean(power, body)
+    scale = np.sqrt(power + 0.7 * around + (0.1 * mean[:, None] + 1e-12))
+    return slopes.reshape(len(body), 2, -1) / scale[:, None], power, mean
+
+
+def _mean(values: FloatArray, weights: FloatArray) -> FloatArray:
+    return np.vecdot(values, weights) / (weights.sum(axis=1) + 1e-6)

@@ -1,0 +1,123 @@
+"""The cascade that narrows a tile's proposals down to a few well-aligned fits."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._jit import kernel
+from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp.detection.pose._align import CUBIC, QUADRATIC, RIGID, align
+from sklilp.detection.pose._bank import Model
+from sklilp.detection.pose._sampling import Pyramid, rigid_warps
+
+# A stage passes on every fit whose promise is sure, and its quota of the others.
+SURE = 0.72
+_QUOTAS = (32, 20, 10, 4)
+_HOPELESS = 0.35
+_SCALE_SLACK = 1.15  # a turn in depth can make an object seem out of range
+
+
+class Fits(NamedTuple):
+    """Two warps for each fit of one model, and how promising it is."""
+
+    rigid: ComplexArray
+    bent: ComplexArray
+    promise: FloatArray
+
+
+def sift(
+    pyramid: Pyramid,
+    model: Model,
+    proposals: tuple[ComplexArray, ComplexArray, FloatArray],
+    scale_range: tuple[float, float],
+    effort: float,
+) -> Fits:
+    """Align the best (shifts, turns, responses) roughly, and keep the most promising.
+
+    `effort` multiplies the quotas.
+    """
+    quotas = [math.ceil(effort * quota) for quota in _QUOTAS]
+    shifts, turns, responses = proposals
+    keep = _shortlist(shifts, turns, responses, 0.15, quotas[0])
+    rigid, responses = rigid_warps(shifts[keep], turns[keep]), responses[keep]
+    for tolerance, quota in zip((2.0, 1.5), quotas[1:3], strict=True):
+        rigid, share = align(pyramid, model.rough, rigid, RIGID, tolerance)
+        keep = _shortlist(
+            rigid[:, 0], rigid[:, 1], _promise(share, responses), 0.08, quota
+        )
+        rigid, responses = rigid[keep], responses[keep]
+
+    bent, share = align(pyramid, model.rough, rigid, QUADRATIC, 1.5)
+    bent, bent_share = align(pyramid, model.rough, bent, QUADRATIC, 1.0)
+    rigid, share = align(pyramid, model.rough, rigid, RIGID, 1.0)
+    promise = _promise(np.maximum(share + 0.03, bent_share), responses)
+    promise *= in_range(rigid, model, scale_range)
+    keep = _shortlist(bent[:, 0], bent[:, 1], promise, 0.06, quotas[3])
+    keep = keep[promise[keep] > _HOPELESS]
+    return Fits(rigid[keep], bent[keep], promise[keep])
+
+
+def polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
+    """Align both warps of each fit at full detail."""
+    rigid, bent, promise = fits
+    for tolerance in (1.5, 1.0, 0.7):
+        rigid = align(pyramid, model.bold, rigid, RIGID, tolerance)[0]
+    for n_terms, tolerance in (
+        (QUADRATIC, 2.0),
+        (CUBIC, 1.5),
+        (CUBIC, 1.0),
+        (CUBIC, 1.0),
+    ):
+        bent = align(pyramid, model.fine, bent, n_terms, tolerance)[0]
+    return Fits(rigid, bent, promise)
+
+
+def in_range(
+    warps: ComplexArray, model: Model, scale_range: tuple[float, float]
+) -> IntArray:
+    """Tell which warps have a scale that was asked for."""
+    scales, (low, high) = np.abs(warps[:, 1]) / model.size, scale_range
+    return (scales > low / _SCALE_SLACK) & (scales < high * _SCALE_SLACK)
+
+
+def _promise(share: FloatArray, responses: FloatArray) -> FloatArray:
+    # Alignment finds edges in any clutter; the coarse response does not.
+    return 0.6 * share + 0.4 * responses
+
+
+def _shortlist(
+    shifts: ComplexArray,
+    turns: ComplexArray,
+    promise: FloatArray,
+    gap: float,
+    quota: int,
+) -> IntArray:
+    """Return, best first, the poses that pass and lie `gap` sizes from better ones."""
+    order = np.argsort(-promise, kind="stable")
+    return order[_distinct(shifts[order], turns[order], promise[order], gap, quota)]
+
+
+@kernel
+def _distinct(
+    shifts: ComplexArray,
+    turns: ComplexArray,
+    promise: FloatArray,
+    gap: float,
+    quota: int,
+) -> IntArray:
+    kept = np.empty(len(promise), np.int64)
+    n = 0
+    for i in range(len(promise)):
+        if quota == 0:
+            break
+        reach = gap**2 * (turns[i].real ** 2 + turns[i].imag ** 2)
+        for j in kept[:n]:
+            a, b = shifts[i] - shifts[j], (turns[i] - turns[j]) * (2 / 3)
+            if max(a.real**2 + a.imag**2, b.real**2 + b.imag**2) < reach:
+                break
+        else:
+            kept[n] = i
+            n += 1
+            quota -= promise[i] < SURE
+    return kept[:n]

@@ -1,0 +1,176 @@
+"""The scan of a scene: propose, refine and verify, tile by tile."""
+
+import math
+from functools import partial
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.recfunctions import repack_fields
+
+from sklilp._parallel import map_items
+from sklilp._typing import FloatArray, Table
+from sklilp.detection.pose._align import straighten
+from sklilp.detection.pose._bank import Bank
+from sklilp.detection.pose._propose import Proposals, Template, propose
+from sklilp.detection.pose._refine import SURE, Fits, in_range, polish, sift
+from sklilp.detection.pose._sampling import N_TERMS, Pyramid, build_pyramid
+from sklilp.detection.pose._score import DEFAULT_THRESHOLD, EQUAL_WEIGHTS, score, weigh
+from sklilp.detection.pose._select import POSE, SAME_PLACE, best_explanations, overlaps
+from sklilp.detection.pose._verify import compare_statistics
+
+_CANDIDATE = np.dtype([*POSE, ("odds", np.float32, 2), ("similarity", np.float32, 4)])
+_WARPS = [(name, np.complex128, N_TERMS) for name in ("rigid", "bent")]
+_FIT = np.dtype([*_CANDIDATE.descr, *_WARPS, ("promise", np.float64)])
+
+_TILE = 384  # the largest side of a tile, unless all objects are large
+_FLAT = 1e-6  # a range under this share of the pixels' size is rounding
+_OUTCLASSED = 0.2  # the lead in promise by which a fit ends its rivals
+
+Tile = tuple[int, int, int, int]  # top, left, bottom, right
+
+
+class _Scene(NamedTuple):
+    pyramid: Pyramid
+    floor: float  # gradients under this count as blank
+    levels: list[list[Template]]  # the templates that fit in it, level by level
+
+
+def scan(scene: FloatArray, bank: Bank, n_jobs: int | None = None) -> Table:
+    """Return the candidates in an (h, w) scene, for `select` to choose from.
+
+    Tiles share one pyramid, so a fit sees across seams, and each proposal belongs
+    to one tile.
+    """
+    short, long = sorted(scene.shape)
+    templates = [
+        t for t in bank.templates if t.extent[0] < short and t.extent[1] < long
+    ]
+    low, high = float(scene.min()), float(scene.max())
+    if not templates or short < 4 or high - low <= _FLAT * max(high, -low):
+        return np.empty(0, _CANDIDATE)
+    picture = ((scene - low) / (high - low)).astype(np.float32, copy=False)
+    levels = [
+        [t for t in templates if t.level == k]
+        for k in sorted({t.level for t in templates})
+    ]
+    prepared = _Scene(build_pyramid(picture), 0.03 * float(picture.std()), levels)
+
+    smallest = min(abs(template.turns[0]) for template in templates)
+    tiles = _split(scene.shape, max(_TILE, 12 * smallest))
+    work = partial(_scan_tile, prepared, bank)
+    fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs)))
+    _excuse_hidden_parts(prepared.pyramid, bank, fits)
+    return repack_fields(fits[list(_CANDIDATE.names or ())])
+
+
+def _split(shape: tuple[int, ...], side: float) -> list[Tile]:
+    rows, cols = (
+        pairwise(np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist())
+        for n in shape
+    )
+    return [
+        (top, left, bottom, right)
+        for (top, bottom), (left, right) in product(rows, cols)
+    ]
+
+
+def _scan_tile(scene: _Scene, bank: Bank, tile: Tile) -> Table:
+    found = [propose(scene.pyramid, tile, scene.floor, level) for level in scene.levels]
+    proposals = Proposals(*map(np.concatenate, zip(*found, strict=True)))
+    area = (tile[2] - tile[0]) * (tile[3] - tile[1])
+    sizes = np.array([model.size for model in bank.models])
+    efforts = np.maximum(area / np.maximum(256, 5 * sizes) ** 2, 1)
+    while True:
+        fits = _verify(
+            scene.pyramid, bank, _refine(scene.pyramid, bank, proposals, efforts)
+        )
+        # Where most of a quota proved real, the tile is crowded and holds more.
+        real = (fits["promise"] < SURE) & (
+            score(fits, EQUAL_WEIGHTS) >= DEFAULT_THRESHOLD
+        )
+        crowded = np.bincount(fits["model"][real], minlength=len(sizes)) >= 3 * efforts
+        if not crowded.any():
+            return fits
+        efforts[crowded] *= 3
+
+
+def _refine(
+    pyramid: Pyramid, bank: Bank, proposals: Proposals, efforts: FloatArray
+) -> dict[int, Fits]:
+    """Return the fits of each model that has any."""
+    sifted = {}
+    for index in np.unique(proposals.models).tolist():
+        own = tuple(field[proposals.models == index] for field in proposals[1:])
+        sifted[index] = sift(
+            pyramid, bank.models[index], own, bank.scale_range, efforts[index]
+        )
+    if not sifted:
+        return {}
+    rivals = Fits(*map(np.concatenate, zip(*sifted.values(), strict=True)))
+    refined = {}
+    for index, fits in sifted.items():
+        keep = ~_outclassed(fits, rivals)
+        if keep.any():
+            fits = Fits(*(field[keep] for field in fits))
+            refined[index] = polish(pyramid, bank.models[index], fits)
+    return refined
+
+
+def _outclassed(fits: Fits, rivals: Fits) -> FloatArray:
+    """Tell which fits have a much better rival of about their place and size."""
+    sizes = np.abs(fits.rigid[:, 1:2])
+    close = np.abs(fits.rigid[:, :1] - rivals.rigid[:, 0]) < 0.3 * sizes
+    close &= np.abs(np.log(np.abs(rivals.rigid[:, 1]) / sizes)) < 0.4
+    return (close & (rivals.promise > fits.promise[:, None] + _OUTCLASSED)).any(axis=1)
+
+
+def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
+    tables, windows = [np.empty(0, _FIT)], []
+    for index, fits in refined.items():
+        model = bank.models[index]
+        table = np.zeros(len(fits.rigid), _FIT)
+        table["model"] = index
+        table["rigid"], table["bent"], table["promise"] = fits
+        table["odds"], gain = weigh(pyramid, model, fits.rigid, fits.bent)
+        # The rigid fit is the steadier, unless the object has clearly turned in depth.
+        straight = straighten(fits.bent, model.fine.edges.points)
+        warps = np.where(gain[:, None] > 0.06, straight, fits.rigid)
+        centres = warps[:, 0] + warps[:, 1] * model.centre
+        table["row"], table["col"] = centres.imag, centres.real
+        table["angle"] = -np.angle(warps[:, 1], deg=True) % 360
+        table["scale"] = np.abs(warps[:, 1]) / model.size
+        keep = in_range(warps, model, bank.scale_range)
+        if keep.any():
+            tables.append(table[keep])
+            windows.append((model.reference, fits.bent[keep]))
+    table = np.concatenate(tables)
+    if windows:
+        table["similarity"] = compare_statistics(pyramid, windows, bank.n_scales)
+    return table
+
+
+def _excuse_hidden_parts(pyramid: Pyramid, bank: Bank, fits: Table) -> None:
+    """Weigh again the fits that a likely object overlaps, as if it lay in front."""
+    scores = score(fits, EQUAL_WEIGHTS)
+    likely = np.zeros(len(fits), bool)
+    likely[best_explanations(fits, scores, bank, 0.35)] = True
+    hopeful = np.flatnonzero(scores > 0.03)
+    first, second, shares = overlaps(fits[hopeful], bank)
+    behind, front = hopeful[first], hopeful[second]
+    displaced = behind[likely[front] & (shares > SAME_PLACE) & ~likely[behind]]
+    partly = (
+        likely[front]
+        & (shares > 0)
+        & (shares <= SAME_PLACE)
+        & ~np.isin(behind, displaced)
+    )
+    for index in np.unique(behind[partly]):
+        fit = fits[index : index + 1]
+        covers = [
+            (bank.models[f["model"]], f["rigid"])
+            for f in fits[front[partly & (behind == index)]]
+        ]
+        model = bank.models[fit["model"][0]]
+        odds = weigh(pyramid, model, fit["rigid"].copy(), fit["bent"].copy(), covers)[0]
+        fit["odds"] = np.maximum(fit["odds"], odds)

@@ -1,0 +1,108 @@
+"""From the cues of a fit to one score in [0, 1].
+
+There are two ways to be convincing. By *shape*: the outline fits as it is, whatever
+the light. By *look*: the surface's pattern fits once it is bent a little, as after
+a turn in depth. Each is a logistic model, and the score is that of the better.
+docs/guide/pose-method.md says how the coefficients were fitted.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from sklilp._typing import ComplexArray, FloatArray, Table
+from sklilp.detection.pose._align import in_scene
+from sklilp.detection.pose._bank import Model
+from sklilp.detection.pose._evidence import read_area, read_edges
+from sklilp.detection.pose._sampling import Pyramid, gradients, sample
+
+DEFAULT_THRESHOLD = 0.5
+EQUAL_WEIGHTS = np.full(4, 0.25)
+
+# Each constraint's similarity for a fit that only just convinces. Counting from
+# there keeps the threshold's meaning under any weights.
+_PAR = np.array([0.89, 0.80, 0.77, 0.66])
+_STATISTICS_GAIN = np.array([26.8, 34.3])  # for shape and for look
+_TEMPERATURE = 4.0  # spreads the scores, which would otherwise crowd at 0 and 1
+_HALO = 2.1  # pixels of a view around an object in front that it also spoils
+
+Cover = tuple[Model, ComplexArray]  # a model, and the rigid warp that places it
+LOG = []
+
+
+def weigh(
+    pyramid: Pyramid,
+    model: Model,
+    rigid: ComplexArray,
+    bent: ComplexArray,
+    covers: Sequence[Cover] = (),
+) -> tuple[FloatArray, FloatArray]:
+    """Return the (n, 2) log-odds of shape and look, and what bending adds to support.
+
+    What lies outside the scene or behind `covers` is left out, at a price.
+    """
+    slopes = gradients(sample(pyramid, rigid, model.bold.grid))
+    visible = _visibility(pyramid, rigid, model.bold.edges.points, covers)
+    stiff = read_edges(slopes, model.bold, visible)
+
+    view = model.fine
+    windows = sample(pyramid, bent, view.grid)
+    slopes = gradients(windows)
+    visible = _visibility(pyramid, bent, view.grid.points(), covers)
+    edges = read_edges(slopes, view, visible[:, view.edges.pixels])
+    area = read_area(windows, slopes, view, visible, model.has_outline)
+    resolution = np.log(np.minimum(np.abs(bent[:, 1]), 1 / view.grid.pitch) / 32)
+    if LOG:
+        LOG.append(
+            dict(
+                rs=stiff.support,
+                rw=stiff.weakest,
+                rh=stiff.hidden,
+                **edges._asdict(),
+                **area._asdict(),
+                res=resolution,
+                outline=np.full(len(bent), model.has_outline * 1.0),
+                rigid=rigid,
+                bent=bent,
+                model=model,
+            )
+        )
+
+    shape = (
+        -46.2  # S0
+        + 17.3 * stiff.support
+        + 9.6 * stiff.weakest
+        + 16.3 * edges.support
+        + 10.7 * area.figure
+        + 15.3 * area.standout
+        + 1.9 * resolution
+        - 6.9 * edges.hidden
+    )
+    look = (
+        -95.9  # L0
+        + 27.5 * area.agreement
+        + 8.8 * area.detail
+        + 21.4 * edges.support
+        + 12.8 * edges.weakest
+        + 6.6 * model.has_outline
+        - 6.5 * edges.hidden
+    )
+    return np.column_stack([shape, look]), edges.support - stiff.support
+
+
+def score(candidates: Table, weights: FloatArray) -> FloatArray:
+    """Return the candidates' scores, given the four constraints' `weights`."""
+    surplus = np.nansum((candidates["similarity"] - _PAR) * weights, axis=1)
+    odds = candidates["odds"] + _STATISTICS_GAIN * surplus[:, None]
+    return expit(np.logaddexp(2 * odds[:, 0], 2 * odds[:, 1]) / (2 * _TEMPERATURE))
+
+
+def _visibility(
+    pyramid: Pyramid, warps: ComplexArray, points: ComplexArray, covers: Sequence[Cover]
+) -> FloatArray:
+    visible = in_scene(pyramid, warps, points)
+    for model, warp in covers:
+        places = warps[:, :1] + warps[:, 1:2] * points
+        visible *= model.bold.depth_at((places - warp[0]) / warp[1]) <= -_HALO
+    return visible
