@@ -23,7 +23,11 @@ _REACH = 3.5  # standard deviations at which a window ends
 _RIM = math.exp(-(_REACH**2) / 2)  # taken off: a step at the rim would make EM cycle
 _MIN_VARIANCE = 0.35  # a narrower window falls between the coefficients
 _MAX_VARIANCE_ACROSS = 2.25  # anything broader is texture, or a coarser level's feature
-_DAMPING = 0.8  # of a cluster whose steps do not shrink, as it may be swinging
+_OVERSHOOT = 1.5  # the window pulls the mean towards its own, so steps fall short
+_NOVELTY = 1.4  # a feature is this much higher than the clusters already under it
+# A cluster whose steps hardly shrink is swinging or creeping, and is slowed down.
+_SHRINKING, _DAMPING = 0.9, 0.8
+_FREE_ROUNDS = 20  # enough for a seed to grow into a line of any length
 _CORE = 0.25  # a cluster owns the coefficients where its window is higher than this
 
 
@@ -45,26 +49,27 @@ def grow(
     gaussians = np.empty((len(seeds), 5))
     heights = np.empty(len(seeds))
     for s in range(len(seeds)):
-        heights[s] = abs(residual[int(seeds[s, 0]), int(seeds[s, 1])])
+        heights[s] = abs(residual[round(seeds[s, 0]), round(seeds[s, 1])])
 
     count = 0
     for s in range(len(seeds)):
         if count == limit:
             break
-        if abs(residual[int(seeds[s, 0]), int(seeds[s, 1])]) <= heights[s] / 2:
+        if abs(residual[round(seeds[s, 0]), round(seeds[s, 1])]) <= heights[s] / 2:
             continue  # explained since it was chosen
         gaussian = gaussians[count]
         for k in range(5):
             gaussian[k] = seeds[s, k]
-        for _ in range(max_iter):
+        for n_iter in range(max_iter):
             footprint = _footprint(gaussian, data.shape)
-            if _maximise(gaussian, residual, footprint, 1.0) < tol:
+            rate = _DAMPING ** max(n_iter - _FREE_ROUNDS, 0)
+            if _maximise(gaussian, residual, footprint, rate) < tol:
                 break
         footprint = _footprint(gaussian, data.shape)
         amplitude = _amplitude(residual, footprint)
         explained = _amplitude(data, footprint) - amplitude
         _add(residual, footprint, -amplitude)
-        if keep_remnants or abs(amplitude) > abs(explained):
+        if keep_remnants or abs(amplitude) > _NOVELTY * abs(explained):
             count += 1
     return gaussians[:count]
 
@@ -88,7 +93,7 @@ def refine(
             footprint = _footprint(gaussians[c], residual.shape)
             _add(residual, footprint, amplitudes[c])
             move = _maximise(gaussians[c], residual, footprint, rates[c])
-            if move >= moves[c]:
+            if move > _SHRINKING * moves[c]:
                 rates[c] *= _DAMPING
             moves[c] = move
             footprint = _footprint(gaussians[c], residual.shape)
@@ -102,9 +107,10 @@ def refine(
 
 @kernel
 def project(
-    residual: ComplexArray, gaussians: FloatArray, n_sweeps: int
-) -> ComplexArray:
-    """Return the amplitudes that fit these windows, and take them from `residual`."""
+    values: ComplexArray, gaussians: FloatArray, n_sweeps: int
+) -> tuple[ComplexArray, ComplexArray]:
+    """Return the amplitudes with which these windows fit `values`, and the residual."""
+    residual = values.copy()
     amplitudes = np.zeros(len(gaussians), np.complex128)
     for _ in range(n_sweeps):
         for c in range(len(gaussians)):
@@ -112,7 +118,7 @@ def project(
             change = _amplitude(residual, footprint)
             _add(residual, footprint, -change)
             amplitudes[c] += change
-    return amplitudes
+    return amplitudes, residual
 
 
 @kernel
@@ -181,15 +187,17 @@ def _maximise(
     """Take `rate` of an M step in place, and return how far the Gaussian moved.
 
     These are the paper's weighted moments, with the cluster's own window for its
-    membership. The window halves the variance of what lies under it, and the offset
-    of its mean, so both are doubled back: the fixed point is the least-squares fit.
+    membership. A window that fits halves the variance of what lies under it, so that
+    is doubled back; the fixed point is then close to the least-squares fit.
     """
     rows, cols, window = footprint
-    phase = _amplitude(values, footprint)
+    amplitude = _amplitude(values, footprint)
     mass = r = c = rr = rc = cc = 0.0
     for i in range(len(window)):
-        # Equation 5. Noise cancels out only if negative projections count too.
-        beta = window[i] * (values[rows[i], cols[i]] * phase.conjugate()).real
+        # Equation 5. The paper drops negative projections, which lets clusters swell
+        # into noise; counted in full, they make the steps erratic.
+        projection = (values[rows[i], cols[i]] * amplitude.conjugate()).real
+        beta = window[i] * max(projection, projection / 2)
         down, right = rows[i] - gaussian[0], cols[i] - gaussian[1]
         mass += beta
         r += beta * down
@@ -203,8 +211,8 @@ def _maximise(
     rr, rc, cc = _bound(
         2 * (rr / mass - r * r), 2 * (rc / mass - r * c), 2 * (cc / mass - c * c)
     )
-    row = min(max(gaussian[0] + 1.5 * r, 0.0), values.shape[0] - 1.0)
-    col = min(max(gaussian[1] + 1.5 * c, 0.0), values.shape[1] - 1.0)
+    row = min(max(gaussian[0] + _OVERSHOOT * r, 0.0), values.shape[0] - 1.0)
+    col = min(max(gaussian[1] + _OVERSHOOT * c, 0.0), values.shape[1] - 1.0)
 
     shift = math.hypot(row - gaussian[0], col - gaussian[1])
     reshaping = abs(rr - gaussian[2]) + abs(rc - gaussian[3]) + abs(cc - gaussian[4])

@@ -172,7 +172,7 @@ class PhaseGMM(TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (n_images, 46 * len(levels))
+        ndarray of shape (n_images, 53 * len(levels))
             The columns of `get_feature_names_out`.
         """
         return self._rows(self._fit_each(self._check_new(X)))
@@ -187,7 +187,7 @@ class PhaseGMM(TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (n_images, 46 * len(levels))
+        ndarray of shape (n_images, 53 * len(levels))
         """
         return self._rows(self._remember(self._fit_each(self._check(X))))
 

@@ -1,7 +1,7 @@
 """A row of fixed length from a table of clusters.
 
 Every column is a sum or a mean over clusters, weighted by mass. So none depends on
-their order, on the image's gain or on a flag that a small change could flip.
+their order, or on a flag that a small change could flip.
 """
 
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ import numpy as np
 from sklilp._typing import FloatArray, Table
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 
-_OF_EACH_GROUP = ("coverage", "length", "width", "edge", "bright")
+_OF_EACH_GROUP = ("coverage", "contrast", "length", "width", "edge", "bright")
 _OF_THE_LEVEL = (
     "length_spread",
     "mass_spread",
@@ -41,8 +41,11 @@ def _level_features(clusters: Table) -> FloatArray:
     mass = clusters["mass"] / clusters["mass"].sum()
     phase = np.radians(clusters["phase"])
     log_length = np.log2(clusters["length"])
+    # The ILP goes as contrast squared; a further root evens out the column's spread.
+    contrast = (clusters["mass"] / clusters["length"] / clusters["width"]) ** 0.25
+    log_width = np.log2(clusters["width"])
     traits = np.column_stack(
-        [log_length, np.log2(clusters["width"]), np.cos(2 * phase), np.sin(phase)]
+        [contrast, log_length, log_width, np.cos(2 * phase), np.sin(phase)]
     )
     members = clusters["subband"] == subbands[:, np.newaxis]
     coverage, share = members @ clusters["weight"], members @ mass

@@ -1,11 +1,15 @@
 """The geometry of Gaussians, as rows of ``row, col, cov_rr, cov_rc, cov_cc``."""
 
+import math
+
 import numpy as np
 
+from sklilp._jit import kernel
 from sklilp._typing import FloatArray, IntArray
 
 # The Gaussian that best fits a uniform segment has a deviation of its length over this.
 _DEVIATIONS_PER_LENGTH = 2.8
+_NEAR_TIE = 2.5e-4
 
 
 def segments(gaussians: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -19,7 +23,7 @@ def segments(gaussians: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]
 
 def areas(gaussians: FloatArray) -> FloatArray:
     """Integrate each Gaussian of height 1."""
-    _, _, rr, rc, cc = gaussians.T
+    rr, rc, cc = gaussians[:, 2], gaussians[:, 3], gaussians[:, 4]
     return 2 * np.pi * np.sqrt(rr * cc - rc**2)
 
 
@@ -28,5 +32,16 @@ def descending(values: FloatArray) -> IntArray:
 
     Symmetric pictures are full of ties, which rounding errors must not decide.
     """
-    steps = np.rint(4096 * np.log(np.maximum(values, 1e-300, dtype=np.float64)))
-    return np.argsort(-steps, kind="stable")
+    return _steps_below_top(values).argsort(kind="stable")
+
+
+@kernel
+def _steps_below_top(values: FloatArray) -> IntArray:
+    top = 0.0
+    for value in values:
+        top = max(top, value)
+    steps = np.empty(len(values), np.int64)
+    for i in range(len(values)):
+        share = max(values[i] / top, 1e-30) if top > 0 else 1.0
+        steps[i] = round(-math.log(share) / _NEAR_TIE)
+    return steps

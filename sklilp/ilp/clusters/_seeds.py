@@ -11,28 +11,45 @@ from sklilp.ilp.clusters._gaussians import descending
 _VARIANCE_ALONG, _VARIANCE_ACROSS = 1.7, 0.7
 _RADIUS = 2
 _NEAR_TIE = 0.9999  # both of two equal neighbours are peaks, whatever the rounding
+# On an axis of symmetry, rounding errors would decide which way a cluster slides. So
+# seeds start a little off it, in a swirl that a quarter turn leaves as it is.
+_NUDGE, _SWIRL = 0.05, 0.93  # coefficients, and radians from the outward direction
 
 
-def find_seeds(values: ComplexArray, angle: float, floor: FloatArray) -> FloatArray:
-    """Return a short Gaussian along `angle` for each peak above `floor`, best first.
+def find_seeds(
+    values: ComplexArray, angle: float, floor: float
+) -> tuple[FloatArray, FloatArray]:
+    """Return a short Gaussian along `angle` at each peak, and its height, best first.
 
     The peaks are those of `values` smoothed by that same Gaussian, so a run of
     coefficients of one phase beats a single large one.
     """
-    down, right = -math.sin(math.radians(angle)), math.cos(math.radians(angle))
-    strength = _smoothed_magnitude(values.view(np.float32), down, right)
-    rows, cols = np.divmod(_peaks(strength, floor), values.shape[1])
-    order = descending(strength[rows, cols])
+    seeds, heights = _seeds(values.view(np.float32), math.radians(angle), floor)
+    order = descending(heights)
+    return seeds.take(order, axis=0), heights[order]
 
+
+@kernel
+def _seeds(
+    pairs: FloatArray, angle: float, floor: float
+) -> tuple[FloatArray, FloatArray]:
+    down, right = -math.sin(angle), math.cos(angle)
     stretch = _VARIANCE_ALONG - _VARIANCE_ACROSS
-    seeds = np.empty((len(order), 5))
-    seeds[:, 0], seeds[:, 1] = rows[order], cols[order]
-    seeds[:, 2:] = (
-        _VARIANCE_ACROSS + stretch * down * down,
-        stretch * down * right,
-        _VARIANCE_ACROSS + stretch * right * right,
-    )
-    return seeds
+    strength = _smoothed_magnitude(pairs, down, right)
+    n_rows, n_cols = strength.shape
+    peaks = _peaks(strength, floor)
+
+    seeds, heights = np.empty((len(peaks), 5)), np.empty(len(peaks))
+    for s in range(len(peaks)):
+        row, col = divmod(peaks[s], n_cols)
+        swirl = math.atan2(col - (n_cols - 1) / 2, row - (n_rows - 1) / 2) + _SWIRL
+        seeds[s, 0] = row + _NUDGE * math.cos(swirl)
+        seeds[s, 1] = col + _NUDGE * math.sin(swirl)
+        seeds[s, 2] = _VARIANCE_ACROSS + stretch * down * down
+        seeds[s, 3] = stretch * down * right
+        seeds[s, 4] = _VARIANCE_ACROSS + stretch * right * right
+        heights[s] = strength[row, col]
+    return seeds, heights
 
 
 @kernel
@@ -65,7 +82,7 @@ def _smoothed_magnitude(pairs: FloatArray, down: float, right: float) -> FloatAr
 
 
 @kernel
-def _peaks(strength: FloatArray, floor: FloatArray) -> IntArray:
+def _peaks(strength: FloatArray, floor: float) -> IntArray:
     """List the flat indices of the local maxima that exceed `floor`."""
     height, width = strength.shape
     peaks = np.empty(strength.size, np.int64)
@@ -77,7 +94,7 @@ def _peaks(strength: FloatArray, floor: FloatArray) -> IntArray:
             for k in (max(c - 1, 0), c, min(c + 1, width - 1)):
                 highest = max(highest, strength[above, k], strength[r, k])
                 highest = max(highest, strength[below, k])
-            if strength[r, c] > max(_NEAR_TIE * highest, floor[r, c]):
+            if strength[r, c] > max(_NEAR_TIE * highest, floor):
                 peaks[count] = r * width + c
                 count += 1
     return peaks[:count]

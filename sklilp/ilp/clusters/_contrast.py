@@ -1,0 +1,64 @@
+"""Judges clusters by comparing the six subbands under their windows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp.ilp._pyramid import SUBBAND_ANGLES
+from sklilp.ilp.clusters import _em
+from sklilp.ilp.clusters._gaussians import areas, descending, segments
+
+# These are set so that noise has no evident cluster, while evident clusters on aerial
+# photographs follow the image's gradients.
+_LEAST_CLUTTER = 0.03  # of the level's highest contrast
+_NOISE_MARGIN = 2.8  # times the first decile of contrast, which features do not raise
+_LENGTH_EXPONENT = 0.4
+_ALIGNMENT_EXPONENT = 3
+_EVIDENT = 5.0
+
+_NEARLY_STRONGEST = 0.8
+_MOST_COVERED = 0.6
+# A horizontal line is as strong at 15 degrees as at 165. Quarter turns keep this bias.
+_TIE_BREAK = np.array([1.02, 1.01, 1.0, 1.02, 1.01, 1.0])
+_ACROSS = (np.arange(6)[:, np.newaxis] + [2, 3, 4]) % 6  # 60 to 120 degrees away
+
+
+class Contrast:
+    """The roots of one level's magnitudes, scaled so that the highest is 1."""
+
+    def __init__(self, bands: ComplexArray) -> None:
+        magnitude = np.abs(bands)
+        self.peak = float(magnitude.max()) or 1.0
+        magnitude /= self.peak
+        self.maps = np.sqrt(magnitude, dtype=np.float32, order="C")
+        decile = self.maps.size // 10
+        self.noise = _NOISE_MARGIN * np.partition(self.maps, decile, axis=None)[decile]
+
+    def clutter(self, gaussians: FloatArray, subbands: IntArray | int) -> FloatArray:
+        """Measure the contrast against which each cluster must stand out.
+
+        Noise, texture and corners reach the subbands across a line; a line does not.
+        """
+        responses = _em.window_means(self.maps, gaussians)
+        across = responses[np.arange(len(gaussians))[:, np.newaxis], _ACROSS[subbands]]
+        return np.maximum(across.mean(axis=1) + _LEAST_CLUTTER, self.noise)
+
+    def evidence(
+        self, gaussians: FloatArray, contrasts: FloatArray, subbands: IntArray | int
+    ) -> FloatArray:
+        """Rate each cluster, so that it passes 1 if it is an edge or a ridge."""
+        angle, length, _ = segments(gaussians)
+        alignment = np.cos(np.radians(angle - np.take(SUBBAND_ANGLES, subbands)))
+        shape = length**_LENGTH_EXPONENT * np.abs(alignment) ** _ALIGNMENT_EXPONENT
+        return contrasts / self.clutter(gaussians, subbands) * shape / _EVIDENT
+
+    def dominant(self, gaussians: FloatArray, subbands: IntArray) -> NDArray[np.bool_]:
+        """Choose one cluster for each feature, in the subband that answers best."""
+        responses = _em.window_means(self.maps, gaussians) * _TIE_BREAK
+        own = responses[np.arange(len(subbands)), subbands]
+        rivals = np.flatnonzero(own >= _NEARLY_STRONGEST * responses.max(axis=1))
+        rivals = rivals[descending((own**2 * areas(gaussians))[rivals])]
+        dominant = np.zeros(len(subbands), dtype=bool)
+        shape = self.maps.shape[1:]
+        dominant[rivals] = _em.uncovered(gaussians[rivals], shape, _MOST_COVERED)
+        return dominant
