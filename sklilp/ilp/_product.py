@@ -80,24 +80,26 @@ def ilp_pyramids(
     stack: FloatArray, n_levels: int, levels: Collection[int]
 ) -> list[ILPPyramid]:
     """Return the pyramid, at `levels` out of `n_levels`, of each image in a stack."""
-    low, high = stack.min(axis=(1, 2)) / 2, stack.max(axis=(1, 2)) / 2
-    # The product squares the contrast, which the filters double at each level.
-    if (high - low).max() > np.sqrt(np.finfo(stack.dtype).max) / 2 ** (n_levels + 3):
+    low, high = stack.min(axis=(1, 2)), stack.max(axis=(1, 2))
+    peaks = np.maximum(-low, high)
+    # The product squares the pixels, which the filters double at each level.
+    if peaks.max() > np.sqrt(np.finfo(stack.dtype).max) / 2 ** (n_levels + 3):
         raise ValueError(
-            f"An image's contrast is too high for its ILP to fit in {stack.dtype}. "
-            "Scale the image down."
+            f"An image's values reach {peaks.max():.3g}, too high for its ILP to fit "
+            f"in {stack.dtype}. Scale the image down."
         )
-    subbands, _ = with_parents(stack - (low + high)[:, None, None], n_levels, levels)
-    image_shape = stack.shape[1], stack.shape[2]
+    midranges = (low + high) / 2
+    subbands, _ = with_parents(stack - midranges[:, None, None], n_levels, levels)
+    shape = stack.shape[1], stack.shape[2]
     products = {}
     # Finest first, since each product overwrites the parents of the level before.
     for level in sorted(levels):
         multiply_by_parent(subbands[level], subbands[level + 1], level)
-        h, w = level_shape(image_shape, level)
+        h, w = level_shape(shape, level)
         products[level] = subbands[level][:, :, :h, :w].transpose(0, 2, 3, 1)
     return [
-        ILPPyramid({level: chi[n] for level, chi in products.items()}, image_shape)
-        for n in range(len(stack))
+        ILPPyramid({level: chi[n] for level, chi in products.items()}, shape, peak)
+        for n, peak in enumerate(peaks.tolist())
     ]
 
 

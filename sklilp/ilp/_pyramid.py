@@ -26,6 +26,9 @@ class ILPPyramid:
         The coefficients of each level. Levels count from 1, and any may be absent.
     image_shape : tuple of (int, int)
         Height and width of the image, in pixels.
+    image_peak : float, default=0.0
+        The image's largest absolute value, by which rounding noise can be told from
+        faint features. 0 means that it is not known.
 
     Attributes
     ----------
@@ -47,9 +50,13 @@ class ILPPyramid:
     __iter__ = None
 
     def __init__(
-        self, coefficients: Mapping[int, ComplexArray], image_shape: tuple[int, int]
+        self,
+        coefficients: Mapping[int, ComplexArray],
+        image_shape: tuple[int, int],
+        image_peak: float = 0.0,
     ) -> None:
         self.image_shape = int(image_shape[0]), int(image_shape[1])
+        self.image_peak = float(image_peak)
         self.coefficients = {}
         for level in sorted(coefficients):
             values = self.coefficients[int(level)] = np.asarray(coefficients[level])

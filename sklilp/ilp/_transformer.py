@@ -65,7 +65,7 @@ class ILPTransformer(ImageTransformer):
     >>> images = np.random.default_rng(0).random((3, 64, 80))
     >>> transformer = ILPTransformer().fit(images)
     >>> transformer.transform(images).shape
-    (3, 156)
+    (3, 144)
     >>> transformer.get_feature_names_out()[0]
     'contrast_low_level1'
     >>> pyramids = ILPTransformer(output="coefficients").fit_transform(images)
