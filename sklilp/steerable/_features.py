@@ -8,6 +8,7 @@ seen a little turned or from a little nearer.
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,14 @@ from sklilp._color import opponent_planes
 from sklilp._typing import FloatArray
 from sklilp.steerable._local import tail_means
 from sklilp.steerable._octaves import FLOOR, measure_octaves
-from sklilp.steerable._products import correlate
 from sklilp.steerable._statistics import FLAT, normalize
 
 CHROMA = ("red_green", "yellow_blue")
 HUES = ("red", "green", "blue", "cyan", "magenta", "yellow")
 
-_LEAST = 0.01  # added to a ratio before its logarithm or root
+_LEAST = 0.01  # added to a ratio before its logarithm
+_LOCKED = 0.05  # the squared share of locked phase past which congruence is logarithmic
+_AREA = 2  # samples over which an interlevel product of noise stays correlated
 
 
 class Group(NamedTuple):
@@ -30,7 +32,8 @@ class Group(NamedTuple):
 
     constraint: str
     name: str
-    per: str = ""  # "scale" or "orientation", if it has a column for each
+    per: str | None = None  # "scale" or "orientation", if it has a column for each
+    needs: str | None = None  # from `measure_octaves`
     of_chroma: bool = False  # whether colour repeats it for each plane in CHROMA
 
 
@@ -40,17 +43,17 @@ GROUPS = (
     Group("marginal", "flatness", of_chroma=True),
     Group("marginal", "high_tail", of_chroma=True),
     Group("marginal", "low_tail", of_chroma=True),
-    Group("raw_correlation", "energy", "scale", of_chroma=True),
-    Group("raw_correlation", "regularity", "scale"),
-    Group("magnitude", "sparsity", "scale", of_chroma=True),
-    Group("magnitude", "coherence", "scale"),
-    Group("magnitude", "persistence", "scale"),
-    Group("magnitude", "alignment", "scale"),
-    Group("magnitude", "raggedness", "scale"),
-    Group("magnitude", "elongation", "scale"),
-    Group("magnitude", "direction", "orientation"),
-    Group("phase", "polarity", "scale"),
-    Group("phase", "congruence", "scale"),
+    Group("raw_correlation", "energy", "scale", "spectra", of_chroma=True),
+    Group("raw_correlation", "regularity", "scale", "spectra"),
+    Group("magnitude", "sparsity", "scale", "field", of_chroma=True),
+    Group("magnitude", "coherence", "scale", "field"),
+    Group("magnitude", "persistence", "scale", "envelopes"),
+    Group("magnitude", "alignment", "scale", "envelopes"),
+    Group("magnitude", "raggedness", "scale", "envelopes"),
+    Group("magnitude", "elongation", "scale", "envelopes"),
+    Group("magnitude", "direction", "orientation", "envelopes"),
+    Group("phase", "polarity", "scale", "field"),
+    Group("phase", "congruence", "scale", "phases"),
 )
 
 
@@ -75,17 +78,13 @@ class Features:
         if "marginal" in self.constraints:
             names += (f"marginal_hue_{hue}" for hue in HUES)
         if "raw_correlation" in self.constraints:
-            pairs = (
-                f"luminance_{CHROMA[0]}",
-                f"luminance_{CHROMA[1]}",
-                "_".join(CHROMA),
-            )
-            names += (f"raw_correlation_between_{pair}" for pair in pairs)
+            pairs = combinations(("luminance", *CHROMA), 2)
+            names += (f"raw_correlation_{a}_with_{b}" for a, b in pairs)
         return names
 
     def __call__(self, images: FloatArray) -> FloatArray:
         if not self.color:
-            columns = self._describe(*normalize(images), self._groups())
+            columns = self._describe(normalize(images), self._groups())
             return np.column_stack(columns).astype(images.dtype)
 
         pixels = images.reshape(len(images), -1)
@@ -93,7 +92,7 @@ class Features:
         planes = [normalize(plane, largest) for plane in opponent_planes(images)]
         columns = []
         for index, plane in enumerate(planes):
-            columns += self._describe(*plane, self._groups(chroma=index > 0))
+            columns += self._describe(plane, self._groups(chroma=index > 0))
         if "marginal" in self.constraints:
             columns.append(
                 np.sqrt(np.maximum(_hues(images) - FLAT * largest[:, None], 0))
@@ -113,21 +112,17 @@ class Features:
 
     def _names_of(self, group: Group) -> list[str]:
         suffixes = {
-            "": [""],
+            None: [""],
             "scale": [f"_s{s}" for s in range(self.n_scales)],
             "orientation": [f"_o{k}" for k in range(self.n_orientations)],
         }
         return [f"{group.constraint}_{group.name}{end}" for end in suffixes[group.per]]
 
     def _describe(
-        self,
-        unit: FloatArray,
-        mean: FloatArray,
-        low: FloatArray,
-        high: FloatArray,
-        groups: list[Group],
+        self, plane: tuple[FloatArray, ...], groups: list[Group]
     ) -> list[FloatArray]:
         """Make the columns of one plane, given as `normalize` returns it."""
+        unit, mean, low, high = plane
         absolute, variance, above, below = tail_means(unit.reshape(len(unit), -1)).T
         contrast = np.sqrt(variance) * (high - low)
         gain = 1 / np.sqrt(np.where(variance > 0, variance, 1))
@@ -138,43 +133,48 @@ class Features:
             "high_tail": np.log1p(above * gain**8),
             "low_tail": np.log1p(below * gain**8),
         }
-        names = {group.name for group in groups}
-        wanted = {measure for measure, users in _USERS.items() if names & users}
-        if wanted:
+        if wanted := {group.needs for group in groups if group.needs}:
             sizes = self.n_scales, self.n_orientations, self.neighborhood
             means = measure_octaves(unit, gain, *sizes, wanted)
-            columns.update(_octave_columns(means, contrast))
+            samples = unit[0].size / 4.0 ** np.maximum(np.arange(-1, self.n_scales), 0)
+            columns.update(_from_spectra(means, contrast, samples))
+            columns.update(_from_bands(means, samples))
         return [columns[group.name] for group in groups]
 
 
-_USERS = {
-    "autocovariance": {"energy"},
-    "field": {"sparsity", "polarity"},
-    "envelopes": {"raggedness"},
-    "phases": {"polarity"},
-}
-
-
-def _octave_columns(
-    means: dict[str, FloatArray], contrast: FloatArray
+def _from_spectra(
+    means: dict[str, FloatArray], contrast: FloatArray, samples: FloatArray
 ) -> Iterator[tuple[str, FloatArray]]:
-    """Yield the groups that can be made from what `measure_octaves` returned."""
-    if "autocovariance" in means:
-        variance = means["autocovariance"][..., 0] + FLOOR**2
-        amplitude = np.exp(_paired(np.log(variance)) / 2)
-        yield "energy", _compress(amplitude * contrast[:, None])
-        correlation = means["autocovariance"][..., 1:] / variance[..., None]
-        yield "regularity", _paired(_log(np.mean(correlation**2, axis=2)))
-    if "field" in means:
-        total, deviation, square, resultant, share = _parts(means["field"])
-        yield "sparsity", _paired(_log(deviation / total))
-        yield "coherence", _paired(share)
-    if "near_slopes" in means:
-        wide_resultant = means["wide_field"][..., 3]
-        yield (
-            "persistence",
-            _paired(_log(wide_resultant / (resultant + _LEAST * total))),
-        )
+    if "autocovariance" not in means:
+        return
+    reach = means["autocovariance"].shape[2]
+    variance = means["autocovariance"][..., 0, reach - 1] + FLOOR**2
+    amplitude = np.exp(_paired(np.log(variance)) / 2)
+    yield "energy", _compress(amplitude * contrast[:, None])
+
+    dy, dx = np.ogrid[:reach, 1 - reach : reach]
+    length, is_first = np.hypot(dy, dx), (dy > 0) | (dx > 0)  # of two opposite lags
+    squares = (means["autocovariance"] / variance[..., None, None]) ** 2
+    near = squares[..., is_first & (length <= reach / 2)]
+    far = squares[..., is_first & (reach / 2 < length) & (length < reach)]
+    # Bartlett's formula for what chance adds to a squared correlation.
+    chance = (squares[..., 0, reach - 1] + 2 * near.sum(axis=2)) / samples
+    yield "regularity", _paired(np.arcsinh((far.mean(axis=2) - chance) / _LEAST))
+
+
+def _from_bands(
+    means: dict[str, FloatArray], samples: FloatArray
+) -> Iterator[tuple[str, FloatArray]]:
+    if "field" not in means:
+        return
+    total, deviation, square, resultant, share, ridge = _parts(means["field"])
+    yield "sparsity", _paired(_log(deviation / total))
+    yield "coherence", _paired(share)
+    yield "polarity", _paired(ridge / square)
+
+    if "alignment" in means:
+        lasting = means["wide_resultant"] / (resultant + _LEAST * total)
+        yield "persistence", _paired(_log(lasting))
         dot, lengths = _parts(means["alignment"])
         yield "alignment", dot / (lengths + _LEAST**2 * total[:, 1:] * total[:, :-1])
 
@@ -184,11 +184,13 @@ def _octave_columns(
         yield "direction", by_band - by_band.mean(axis=1, keepdims=True)
         level, along, across = _parts(means["wide_slopes"].sum(axis=3))
         yield "elongation", _paired(_log(across / level) - _log(along / level))
-    if "ridge" in means:
-        yield "polarity", _paired(means["ridge"] / square)
-        real, imag, weight = _parts(means["interlevel"])
-        weight = weight.sum(axis=2) + FLOOR * total[:, 1:]
-        yield "congruence", np.hypot(real, imag).sum(axis=2) / weight
+
+    if "interlevel" in means:
+        real, imag, weight, power = _parts(means["interlevel"])
+        chance = _AREA * power.sum(axis=2) / samples[1:]
+        locked = (real**2 + imag**2).sum(axis=2) - chance
+        most = (weight**2).sum(axis=2) + (FLOOR * total[:, 1:]) ** 2
+        yield "congruence", np.arcsinh(locked / most / _LOCKED)
 
 
 def _parts(means: FloatArray) -> FloatArray:
@@ -225,8 +227,10 @@ def _hues(images: FloatArray) -> FloatArray:
 
 def _correlations(planes: list[FloatArray]) -> FloatArray:
     """Return (n, 3): the correlations of three planes with mean 0; 0 if one is flat."""
-    products = correlate(np.stack(planes, axis=1).reshape(len(planes[0]), 3, -1))
-    variance = np.diagonal(products, axis1=1, axis2=2)
-    size = np.sqrt(np.where(variance > 0, variance, 1))
-    first, second = [0, 0, 1], [1, 2, 2]
-    return products[:, first, second] / (size[:, first] * size[:, second])
+    flat = [plane.reshape(len(plane), -1) for plane in planes]
+    sizes = [np.sqrt((x * x).mean(axis=1)) for x in flat]
+    scaled = [
+        (x, np.where(size > 0, size, 1)) for x, size in zip(flat, sizes, strict=True)
+    ]
+    pairs = combinations(scaled, 2)
+    return np.column_stack([(x * y).mean(axis=1) / (a * b) for (x, a), (y, b) in pairs])

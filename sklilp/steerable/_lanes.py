@@ -11,18 +11,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    models,
-    register_model,
-    type_callable,
-)
+from numba import extending, types
 
 LANES = 8
 
 _FUSABLE = ("contract",)
+
+# Kernels call an intrinsic without its first argument, which numba's stubs do not know.
+_intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 class _Lanes(types.Type):
@@ -33,11 +29,12 @@ class _Lanes(types.Type):
         super().__init__(name=f"Lanes({dtype})")
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(_Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
         part = manager.lookup(lanes.dtype.underlying_float).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(part, 2 * LANES))
+        vector = ir.VectorType(part, 2 * LANES)
+        super().__init__(manager, lanes, vector)  # type: ignore[no-untyped-call]
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
@@ -73,7 +70,7 @@ def _negate_real(builder: Any, lanes: Any) -> Any:
     return builder.fmul(lanes, lanes.type([-1.0, 1.0] * LANES), flags=_FUSABLE)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, row: Any, col: Any) -> Any:
     """Return ``array[row, col : col + LANES]`` of a complex array."""
 
@@ -83,7 +80,7 @@ def load(_: Any, array: Any, row: Any, col: Any) -> Any:
     return _Lanes(array.dtype)(array, types.intp, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, row: Any, col: Any, lanes: Any) -> Any:
     """Do ``array[row, col : col + LANES] = lanes``."""
 
@@ -93,7 +90,7 @@ def store(_: Any, array: Any, row: Any, col: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, types.intp, _Lanes(array.dtype)), emit
 
 
-@intrinsic
+@_intrinsic
 def weigh(_: Any, lanes: Any, weights: Any, row: Any, col: Any) -> Any:
     """Return ``lanes * weights[row, col : col + LANES]`` for real weights."""
 
@@ -105,7 +102,7 @@ def weigh(_: Any, lanes: Any, weights: Any, row: Any, col: Any) -> Any:
     return lanes(lanes, weights, types.intp, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def times_j(_: Any, lanes: Any) -> Any:
     """Return ``1j * lanes``."""
 
@@ -115,7 +112,7 @@ def times_j(_: Any, lanes: Any) -> Any:
     return lanes(lanes), emit
 
 
-@intrinsic
+@_intrinsic
 def times(_: Any, lanes: Any, factor: Any) -> Any:
     """Return ``lanes * factor`` for one real or complex factor."""
 
@@ -140,7 +137,7 @@ def times(_: Any, lanes: Any, factor: Any) -> Any:
     return lanes(lanes, lanes.dtype.underlying_float), emit_real
 
 
-@intrinsic
+@_intrinsic
 def transpose(_: Any, source: Any, first: Any, target: Any, row: Any, col: Any) -> Any:
     """Write the transpose of ``source[first : first + LANES]`` at ``[row, col]``."""
 
@@ -172,11 +169,11 @@ def transpose(_: Any, source: Any, first: Any, target: Any, row: Any, col: Any) 
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
-    @type_callable(operation)
+    @extending.type_callable(operation)
     def infer(_: Any) -> Any:
         return lambda a, b: a if isinstance(a, _Lanes) and a == b else None
 
-    @lower_builtin(operation, _Lanes, _Lanes)
+    @extending.lower_builtin(operation, _Lanes, _Lanes)
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return getattr(builder, instruction)(*args, flags=_FUSABLE)
 

@@ -4,12 +4,15 @@ Planes are flat, (n, k, pixels), unless a kernel needs neighbours. Sums run in t
 images' precision over short blocks, and in double between blocks.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sklilp._jit import kernel
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 
 _BLOCK = 2048  # pixels
+_SHORT_BLOCK = 256
 
 
 @kernel(inline="always")
@@ -19,57 +22,89 @@ def _block(start: int, size: int) -> range:
 
 
 @kernel
-def power_spectra(spectra: ComplexArray) -> ComplexArray:
-    """Return ``spectra * conj(spectra)``."""
-    out = np.empty_like(spectra)
-    source, target = spectra.ravel(), out.ravel()
-    for p in range(len(source)):
-        z = source[p]
-        target[p] = z.real * z.real + z.imag * z.imag
-    return out
+def autocovariances(
+    spectra: ComplexArray, weights: FloatArray, down: FloatArray, across: FloatArray
+) -> FloatArray:
+    """Return (n, dy, dx): a few lags of the inverse DFT of ``weights * |spectra|^2``.
 
-
-@kernel
-def floored_magnitudes(bands: ComplexArray, floor: float) -> FloatArray:
-    """Return ``hypot(abs(bands), floor)``."""
-    out = np.empty(bands.shape, bands.real.dtype)
-    least, source, target = out.dtype.type(floor * floor), bands.ravel(), out.ravel()
-    for p in range(len(source)):
-        z = source[p]
-        target[p] = np.sqrt(z.real * z.real + z.imag * z.imag + least)
-    return out
-
-
-@kernel
-def orientation_field(magnitudes: FloatArray, doubled: FloatArray) -> FloatArray:
-    """Return (n, 3, pixels): the magnitudes' total, and their resultant's x and y.
-
-    In the resultant each band points at twice its angle, whose cosine and sine are
-    `doubled` (2, k), so that crossing bands cancel.
+    `down` (2, n_dy, h) and `across` (2, n_dx, w) hold each lag's cosine and sine. The
+    power is even, so half its rows are enough.
     """
-    n, n_bands, size = magnitudes.shape
-    field = np.empty((n, 3, size), magnitudes.dtype)
+    n, height, width = spectra.shape
+    precision = weights.dtype.type
+    power = np.empty(width, precision)
+    sums = np.empty((2, down.shape[1], width), precision)
+    out = np.empty((n, down.shape[1], across.shape[1]))
     for i in range(n):
-        for start in range(0, size, _BLOCK):
-            for p in _block(start, size):
-                field[i, 0, p] = field[i, 1, p] = magnitudes[i, 0, p]
-                field[i, 2, p] = 0
-            for k in range(1, n_bands):
+        sums.fill(0)
+        for row in range(height // 2 + 1):
+            twins = precision(2 if 0 < 2 * row < height else 1)
+            for col in range(width):
+                z = spectra[i, row, col]
+                power[col] = (z.real * z.real + z.imag * z.imag) * weights[row, col]
+            for dy in range(down.shape[1]):
+                cos, sin = twins * down[0, dy, row], twins * down[1, dy, row]
+                for col in range(width):
+                    sums[0, dy, col] += cos * power[col]
+                    sums[1, dy, col] += sin * power[col]
+        for dy in range(down.shape[1]):
+            for dx in range(across.shape[1]):
+                total = precision(0)
+                for col in range(width):
+                    total += sums[0, dy, col] * across[0, dx, col]
+                    total -= sums[1, dy, col] * across[1, dx, col]
+                out[i, dy, dx] = total / (height * width)
+    return out
+
+
+@kernel
+def combine_bands(
+    bands: ComplexArray, doubled: FloatArray, floor: float
+) -> tuple[FloatArray, FloatArray]:
+    """Return the magnitudes ``hypot(abs(bands), floor)``, and a field (n, 4, pixels).
+
+    The field holds the magnitudes' total, their resultant's x and y, and the total of
+    the even filters' responses. In the resultant each band points at twice its angle,
+    whose cosine and sine are `doubled` (2, k), so that crossing bands cancel.
+    """
+    n, n_bands, size = bands.shape
+    precision = doubled.dtype.type
+    magnitudes, field = (
+        np.empty(bands.shape, precision),
+        np.empty((n, 4, size), precision),
+    )
+    least = precision(floor * floor)
+    sums = np.empty((4, _SHORT_BLOCK), precision)  # stays in the fastest cache
+    for i in range(n):
+        for start in range(0, size, _SHORT_BLOCK):
+            at, count = np.uintp(start), np.uintp(min(_SHORT_BLOCK, size - start))
+            sums.fill(0)
+            for k in range(n_bands):
+                for p in range(count):
+                    re, im = bands[i, k, at + p].real, bands[i, k, at + p].imag
+                    magnitudes[i, k, at + p] = np.sqrt(re * re + im * im + least)
+                    sums[3, p] += re
                 cos, sin = doubled[0, k], doubled[1, k]
-                for p in _block(start, size):
-                    length = magnitudes[i, k, p]
-                    field[i, 0, p] += length
-                    field[i, 1, p] += length * cos
-                    field[i, 2, p] += length * sin
-    return field
+                for p in range(count):
+                    length = magnitudes[i, k, at + p]
+                    sums[0, p] += length
+                    sums[1, p] += length * cos
+                    sums[2, p] += length * sin
+            for j in range(4):
+                for p in range(count):
+                    field[i, j, at + p] = sums[j, p]
+    return magnitudes, field
 
 
 @kernel
 def field_means(field: FloatArray) -> FloatArray:
-    """Return (n, 5): means of the total t, |t - mean|, t^2, the resultant r and r/t."""
+    """Return (n, 6): the means of t, |t - mean|, t^2, r, r / t and e t.
+
+    These are the field's total t, resultant's length r and even response e.
+    """
     n, _, size = field.shape
     precision = field.dtype.type
-    means = np.zeros((n, 5))
+    means = np.zeros((n, 6))
     for i in range(n):
         for start in range(0, size, _BLOCK):
             total = precision(0)
@@ -78,7 +113,7 @@ def field_means(field: FloatArray) -> FloatArray:
             means[i, 0] += total / size
         mean = precision(means[i, 0])
         for start in range(0, size, _BLOCK):
-            deviation = square = resultant = share = precision(0)
+            deviation = square = resultant = share = ridge = precision(0)
             for p in _block(start, size):
                 t, x, y = field[i, 0, p], field[i, 1, p], field[i, 2, p]
                 r = np.sqrt(x * x + y * y)
@@ -86,24 +121,38 @@ def field_means(field: FloatArray) -> FloatArray:
                 square += t * t
                 resultant += r
                 share += r / t
-            for j, part in enumerate((deviation, square, resultant, share)):
+                ridge += field[i, 3, p] * t
+            for j, part in enumerate((deviation, square, resultant, share, ridge)):
                 means[i, j + 1] += part / size
     return means
 
 
 @kernel
-def ridge_means(bands: ComplexArray, field: FloatArray) -> FloatArray:
-    """Return (n,): the mean of the even responses' sum times the magnitudes' total."""
-    n, n_bands, size = bands.shape
+def resultant_means(magnitudes: FloatArray, doubled: FloatArray) -> FloatArray:
+    """Return (n,): the mean length of the resultant that `combine_bands` describes."""
+    n, n_bands, size = magnitudes.shape
     means = np.zeros(n)
     for i in range(n):
-        for start in range(0, size, _BLOCK):
+        for p in range(size):
+            x = y = doubled.dtype.type(0)
             for k in range(n_bands):
-                total = field.dtype.type(0)
-                for p in _block(start, size):
-                    total += bands[i, k, p].real * field[i, 0, p]
-                means[i] += total / size
+                x += magnitudes[i, k, p] * doubled[0, k]
+                y += magnitudes[i, k, p] * doubled[1, k]
+            means[i] += np.sqrt(x * x + y * y) / size
     return means
+
+
+@kernel
+def every_second(planes: Any) -> Any:
+    """Return a copy of ``planes[:, :, ::2, ::2]``, for even sides."""
+    n, count, height, width = planes.shape
+    out = np.empty((n, count, height // 2, width // 2), planes.dtype)
+    for i in range(n):
+        for k in range(count):
+            for row in range(height // 2):
+                for col in range(np.uintp(width // 2)):
+                    out[i, k, row, col] = planes[i, k, 2 * row, col + col]
+    return out
 
 
 @kernel
@@ -111,7 +160,7 @@ def blur_and_pick(planes: FloatArray, rows: IntArray, cols: IntArray) -> FloatAr
     """Blur planes (n, k, h, w) by [1, 2, 1] / 4 both ways, at some rows and columns."""
     n, n_bands, height, width = planes.shape
     out = np.empty((n, n_bands, len(rows), len(cols)), planes.dtype)
-    line = np.empty(width + 2, planes.dtype)
+    line, blurred = np.empty(width + 2, planes.dtype), np.empty(width, planes.dtype)
     two, sixteenth = planes.dtype.type(2), planes.dtype.type(1 / 16)
     for i in range(n):
         for k in range(n_bands):
@@ -121,10 +170,10 @@ def blur_and_pick(planes: FloatArray, rows: IntArray, cols: IntArray) -> FloatAr
                     sides = planes[i, k, above, col] + planes[i, k, below, col]
                     line[col + 1] = (sides + two * planes[i, k, row, col]) * sixteenth
                 line[0], line[width + 1] = line[width], line[1]
+                for col in range(width):
+                    blurred[col] = line[col] + two * line[col + 1] + line[col + 2]
                 for c in range(len(cols)):
-                    left, centre = np.uintp(cols[c]), np.uintp(cols[c] + 1)
-                    sides = line[left] + line[np.uintp(cols[c] + 2)]
-                    out[i, k, r, c] = sides + two * line[centre]
+                    out[i, k, r, c] = blurred[np.uintp(cols[c])]
     return out
 
 
@@ -192,24 +241,26 @@ def alignment_means(child: FloatArray, parent: FloatArray) -> FloatArray:
 def interlevel_means(
     children: ComplexArray, parents: ComplexArray, lengths: FloatArray
 ) -> FloatArray:
-    """Return (n, 3, k): the means of Re, Im and abs of ``child * conj(z)**2 / |z|``.
+    """Return (n, 4, k): the means of Re, Im, abs and abs^2 of an interlevel product.
 
-    `lengths` are the floored magnitudes of the parents z.
+    It is ``child * conj(z)**2 / |z|``, for parents z with the floored `lengths`.
     """
     n, n_bands, size = parents.shape
-    means = np.zeros((n, 3, n_bands))
+    means = np.zeros((n, 4, n_bands))
     for i in range(n):
         for k in range(n_bands):
             for start in range(0, size, _BLOCK):
-                real = imag = weight = lengths.dtype.type(0)
+                real = imag = weight = square = lengths.dtype.type(0)
                 for p in _block(start, size):
                     c, z, length = children[i, k, p], parents[i, k, p], lengths[i, k, p]
                     x = (z.real * z.real - z.imag * z.imag) / length
                     y = (z.real + z.real) * z.imag / length
                     real += c.real * x + c.imag * y
                     imag += c.imag * x - c.real * y
-                    weight += np.sqrt(c.real * c.real + c.imag * c.imag) * length
-                for j, part in enumerate((real, imag, weight)):
+                    power = (c.real * c.real + c.imag * c.imag) * length * length
+                    weight += np.sqrt(power)
+                    square += power
+                for j, part in enumerate((real, imag, weight, square)):
                     means[i, j, k] += part / size
     return means
 

@@ -53,7 +53,7 @@ class Masks(NamedTuple):
 
 
 class OctaveMasks(NamedTuple):
-    power: FloatArray  # (1, h, w): the squared radial part that the bands share
+    power: FloatArray  # (h, w): the squared radial part that the bands share
     bands: FloatArray  # as in `Masks`
 
 
@@ -79,7 +79,7 @@ def octave_masks(
     bands = grid.orient(radial, n_orientations)
     # The Nyquist frequency has no sign, and so no one orientation.
     bands[:, grid.rows[:, 0] == -1] = bands[:, :, grid.cols == -1] = 0
-    return OctaveMasks(radial[None] ** 2, bands)
+    return OctaveMasks(radial**2, bands)
 
 
 class _Grid:

@@ -5,7 +5,7 @@ The octaves are the highpass, split by orientation like any scale, and then the 
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -29,12 +29,13 @@ def measure_octaves(
     n_scales: int,
     n_orientations: int,
     neighborhood: int,
-    wanted: Collection[str],
+    wanted: Set[str],
 ) -> dict[str, FloatArray]:
-    """Return the `wanted` measures (n, octave, ...) of each image times its `gain`.
+    """Return named measures (n, octave, ...) of each image times its `gain`.
 
-    All are means over positions, so a large image can be measured in tiles, which
-    bounds the memory and keeps the work in the processor's cache.
+    `wanted` chooses among those of the "spectra", the bands' "field", their "envelopes"
+    and their "phases". All are means over positions, so a large image can be measured
+    in tiles, which bounds the memory and keeps the work in the processor's cache.
     """
     tiles = list(_tiles(images.shape[1:], max(_TILE, 32 * 2**n_scales)))
     means: dict[str, Any] = defaultdict(float)
@@ -61,67 +62,52 @@ def _tiles(shape: tuple[int, ...], longest: int) -> Iterator[tuple[slice, ...]]:
 
 
 def _measure(
-    scale: Scale, n_scales: int, neighborhood: int, wanted: Collection[str]
+    scale: Scale, n_scales: int, neighborhood: int, wanted: Set[str]
 ) -> Iterator[tuple[str, FloatArray]]:
     """Yield each octave's measures by name. Those of two octaves skip the first."""
     dtype = scale.spectra.real.dtype
     normals, doubled = _directions(scale.n_orientations, dtype)
-    finer: tuple[Any, Any] | None = None
+    finer: list[Any] = []  # the last octave's bands and field, on this octave's grid
     for s in range(-1, n_scales):
-        scale = scale.coarser() if s > 0 else scale
+        if s > 0:
+            scale = scale.coarser()
+            finer = [_local.every_second(planes) for planes in finer]
         gain = 4.0 ** -max(s, 0)  # Cropping a spectrum multiplies its image by 4.
         masks = octave_masks(scale.shape, scale.n_orientations, dtype, s < 0)
-        if "autocovariance" in wanted:
-            power = _local.power_spectra(scale.spectra)
-            planes = filter_spectra(power, masks.power, gain=gain**2 / power[0].size)
-            rows, cols = lags_within(neighborhood)
-            lagged = planes[:, 0, rows % scale.shape[0], cols % scale.shape[1]]
-            yield "autocovariance", lagged.real
-        if "field" not in wanted:
+        if "spectra" in wanted:
+            waves = _waves(scale.shape, neighborhood, dtype)
+            sums = _local.autocovariances(scale.spectra, masks.power, *waves)
+            yield "autocovariance", sums * (gain**2 / masks.power.size)
+        if wanted == {"spectra"}:
             continue
 
         bands = filter_spectra(scale.spectra, masks.bands, gain=gain)
-        magnitudes = _local.floored_magnitudes(bands, FLOOR)
-        field = _local.orientation_field(_flat(magnitudes), doubled)
+        magnitudes, field = _local.combine_bands(_flat(bands), doubled, FLOOR)
         yield "field", _local.field_means(field)
         if "envelopes" in wanted:
-            near = _halve(magnitudes)
+            near = _halve(magnitudes.reshape(bands.shape))
             wide = _halve(near)
             yield "near_slopes", _local.slope_means(near, normals)
             yield "wide_slopes", _local.slope_means(wide, normals)
-            wide_field = _local.orientation_field(_flat(wide), doubled)
-            yield "wide_field", _local.field_means(wide_field)
-            if finer is not None:
-                child = _on_grid(finer[1], scale.shape)
-                yield "alignment", _local.alignment_means(child, field)
-        if "phases" in wanted:
-            yield "ridge", _local.ridge_means(_flat(bands), field)
-            if finer is not None:
-                planes = (
-                    _on_grid(finer[0], scale.shape),
-                    _flat(bands),
-                    _flat(magnitudes),
-                )
-                yield "interlevel", _local.interlevel_means(*planes)
-        finer = bands, field.reshape(-1, 3, *scale.shape)
+            yield "wide_resultant", _local.resultant_means(_flat(wide), doubled)
+            if finer:
+                yield "alignment", _local.alignment_means(_flat(finer[1]), field)
+        if "phases" in wanted and finer:
+            planes = _flat(finer[0]), _flat(bands), magnitudes
+            yield "interlevel", _local.interlevel_means(*planes)
+        finer = [bands, field.reshape(-1, 4, *scale.shape)]
 
 
 def _flat(planes: Any) -> Any:
     return planes.reshape(*planes.shape[:2], -1)
 
 
-def _on_grid(planes: Any, shape: tuple[int, ...]) -> Any:
-    """Keep the samples of a finer octave that lie on a coarser one's grid."""
-    step = planes.shape[2] // shape[0]
-    return _flat(np.ascontiguousarray(planes[:, :, ::step, ::step]))
-
-
 def _halve(planes: FloatArray) -> FloatArray:
-    return _local.blur_and_pick(planes, *map(_every_second, planes.shape[2:]))
+    return _local.blur_and_pick(planes, *map(_even_places, planes.shape[2:]))
 
 
 @lru_cache(maxsize=128)
-def _every_second(size: int) -> IntArray:
+def _even_places(size: int) -> IntArray:
     """Count by two from 0 both ways round a circle, as a mirror image would too."""
     index = np.arange(size)
     return index[np.minimum(index, size - index) % 2 == 0]
@@ -134,10 +120,12 @@ def _directions(n_orientations: int, dtype: Any) -> tuple[FloatArray, ...]:
     return tuple(np.array([np.cos(a), np.sin(a)], dtype) for a in (angles, 2 * angles))
 
 
-@lru_cache(maxsize=16)
-def lags_within(neighborhood: int) -> IntArray:
-    """Return (dy, dx): lag 0, then those that are from half a neighborhood to one long."""
-    lags = np.mgrid[-neighborhood:neighborhood, -neighborhood:neighborhood]
-    length = np.hypot(*lags)
-    is_far = (neighborhood / 2 < length) & (length < neighborhood)
-    return np.column_stack([[0, 0], lags[:, is_far]])
+@lru_cache(maxsize=64)
+def _waves(shape: tuple[int, ...], reach: int, dtype: Any) -> tuple[FloatArray, ...]:
+    """Return the cosines and sines of 0 <= dy < `reach`, and of |dx| < `reach`."""
+    lags = np.arange(reach), np.arange(1 - reach, reach)
+    angles = (
+        2 * np.pi * np.outer(lag, np.fft.fftfreq(size))
+        for lag, size in zip(lags, shape, strict=True)
+    )
+    return tuple(np.array([np.cos(a), np.sin(a)], dtype) for a in angles)

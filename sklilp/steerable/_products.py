@@ -57,7 +57,11 @@ def moments_of(planes: FloatArray, floor: FloatArray, ddof: int) -> FloatArray:
                 two += square
                 three += square * planes[i, p]
                 four += square * square
-            second, third, fourth = second + two, third + three, fourth + four
+            second, third, fourth = (
+                second + float(two),
+                third + float(three),
+                fourth + float(four),
+            )
         variance = second / (size - ddof)
         has_content = variance > floor[i]
         out[0, i] = variance
@@ -100,7 +104,7 @@ def split_bands(
                     length = np.sqrt(z.real * z.real + z.imag * z.imag)
                     magnitude[p], real[p] = length, z.real
                     part += length
-                total += part
+                total += float(part)
             mean = precision(total / size)
             for p in range(size):
                 magnitude[p] -= mean
@@ -181,9 +185,13 @@ def _add_lagged_products(planes: FloatArray, sums: FloatArray) -> None:
                 source = source + 1 if source + 1 < height else 0
             for j in range(reach):
                 left, right = reach - 1 - j, reach + width + j
-                for at in range(reach * pitch, (rows + reach) * pitch, pitch):
-                    beside[np.uintp(at + left)] = beside[np.uintp(at + left + width)]
-                    beside[np.uintp(at + right)] = beside[np.uintp(at + right - width)]
+                for line in range(reach * pitch, (rows + reach) * pitch, pitch):
+                    beside[np.uintp(line + left)] = beside[
+                        np.uintp(line + left + width)
+                    ]
+                    beside[np.uintp(line + right)] = beside[
+                        np.uintp(line + right - width)
+                    ]
             _add_products(
                 above, -pitch, beside, 1, reach * pitch, rows * pitch, sums[i]
             )

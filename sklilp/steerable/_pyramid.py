@@ -94,7 +94,7 @@ def as_floats(name: str, values: ArrayLike, axes: tuple[str, ...]) -> FloatArray
             f"got {array.dtype} of shape {array.shape}."
         )
     is_double = array.dtype.kind == "f" and array.itemsize >= 8
-    return np.require(array, np.float64 if is_double else np.float32, "CW")
+    return np.require(array, np.float64 if is_double else np.float32, ["C", "W"])
 
 
 class SteerablePyramid(NamedTuple):
