@@ -1,18 +1,26 @@
 """Accuracy of the features with few labelled images, beside training-free peers.
 
 Run as ``python -m benchmarks.classification DATA``, where DATA holds the folders
-``kth_tips`` and ``aerial``, each with one subfolder of images for each class.
+``kth_tips`` and ``aerial``, each with one subfolder of images for each class. The peers
+need plenoptic, torchwavelets and scikit-image, and take most of the time.
 """
 
+import argparse
+import time
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from joblib import Memory
 from PIL import Image
 from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedShuffleSplit
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from sklilp import ILPTransformer, JointStatsTransformer
 
 TRAINING_SIZES = (5, 40)
 
@@ -41,11 +49,10 @@ def accuracy(rows, labels, per_class, test_rows=None, n_splits=10):
     return 100 * np.mean(scores)
 
 
-def upright_and_turned(images, order=3):
+def upright_and_turned(images):
     """Return each image's central square, as it is and after a turn by a random angle.
 
-    The square is the largest that stays inside the image at any angle, and `order`
-    is that of the spline that interpolates it.
+    The square is the largest that stays inside the image at any angle.
     """
     angles = np.random.default_rng(0).uniform(0, 360, len(images))
     upright, turned = [], []
@@ -53,10 +60,175 @@ def upright_and_turned(images, order=3):
         side = int(min(image.shape) / np.sqrt(2))
         top, left = ((size - side) // 2 for size in image.shape)
         square = np.s_[top : top + side, left : left + side]
-        pixels = image / np.float32(255)
-        upright.append(pixels[square])
-        pixels = ndimage.rotate(
-            pixels, angle, reshape=False, order=order, mode="reflect"
-        )
-        turned.append(pixels[square])
+        pixels = ndimage.rotate(image / 1.0, angle, reshape=False, mode="reflect")
+        upright.append(image[square])
+        turned.append(pixels[square].round().clip(0, 255).astype(np.uint8))
     return upright, turned
+
+
+def our_rows(kinds, images, **options):
+    color = images[0].ndim == 3
+    union = make_union(*(kind(color=color, **options) for kind in kinds))
+    return union.fit_transform(images)
+
+
+def peer_rows(describe, images):
+    """Describe each image, joining the rows of a colour image's three channels."""
+    return np.array(
+        [
+            np.hstack(
+                [describe(plane) for plane in np.atleast_3d(image).transpose(2, 0, 1)]
+            )
+            for image in images
+        ]
+    )
+
+
+def as_tensor(image):
+    """Crop to the multiple of 16 pixels that both PyTorch peers need."""
+    import torch
+
+    torch.set_num_threads(1)
+    height, width = (side // 16 * 16 for side in image.shape)
+    return torch.from_numpy(image[None, None, :height, :width] / np.float32(255))
+
+
+@cache
+def portilla_simoncelli(shape):
+    from plenoptic.models import PortillaSimoncelli
+
+    return PortillaSimoncelli(shape, 4, 4, 7)
+
+
+def plenoptic_statistics(image):
+    # It refuses small images, whose coarsest scale cannot hold the neighbourhood.
+    padding = [(0, max(128 - side, 0)) for side in image.shape]
+    tensor = as_tensor(np.pad(image, padding, "symmetric"))
+    return portilla_simoncelli(tuple(tensor.shape[2:]))(tensor).numpy().ravel()
+
+
+def scattering(image):
+    """Return the mean brightness and each path's log mean, to order 2 at 4 scales."""
+    from torchwavelets import DTCWTScattering
+
+    lowpass, paths = DTCWTScattering(J=4, magbias=1e-4)(as_tensor(image))
+    means = [maps.mean(dim=(2, 3)).numpy().ravel() for _, maps in paths]
+    return np.append(np.log(np.hstack(means) + 1e-6), lowpass.mean().item())
+
+
+def local_binary_patterns(image):
+    """Return the histograms of uniform patterns at radii 1, 2 and 3."""
+    from skimage.feature import local_binary_pattern
+
+    histograms = []
+    for radius in (1, 2, 3):
+        codes = local_binary_pattern(image, 8 * radius, radius, "uniform").astype(int)
+        histograms.append(np.bincount(codes.ravel(), minlength=8 * radius + 2))
+    return np.hstack(histograms) / image.size
+
+
+OURS = {
+    "`JointStatsTransformer`": [JointStatsTransformer],
+    "`ILPTransformer`": [ILPTransformer],
+    "Their union": [JointStatsTransformer, ILPTransformer],
+}
+PEERS = {
+    "plenoptic `PortillaSimoncelli`": plenoptic_statistics,
+    "scikit-image uniform LBP": local_binary_patterns,
+    "torchwavelets scattering": scattering,
+}
+
+
+def print_header(title, *columns):
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def both_accuracies(rows, labels):
+    return " / ".join(f"{accuracy(rows, labels, n):.1f}" for n in TRAINING_SIZES)
+
+
+def report_accuracy(extractors, sets):
+    print_header("Accuracy, 5 / 40 images a class", "Features", "Grey columns", *sets)
+    for name, extract in extractors.items():
+        tables = [(extract(images), labels) for images, labels in sets.values()]
+        width = tables[0][0].shape[1]
+        print_row(name, width, *(both_accuracies(*table) for table in tables))
+
+
+def report_turned(extractors, images, labels):
+    print_header("KTH-TIPS, 40 images a class", "Features", "Upright", "Turned")
+    squares = upright_and_turned(images)
+    for name, extract in extractors.items():
+        variants = {name: extract}
+        if name in OURS:
+            invariant = partial(extract, rotation_invariant=True)
+            variants[f"{name}, `rotation_invariant=True`"] = invariant
+        for title, variant in variants.items():
+            upright, turned = map(variant, squares)
+            scores = (accuracy(upright, labels, 40, rows) for rows in (upright, turned))
+            print_row(title, *(f"{score:.1f}" for score in scores))
+
+
+def report_ablation(sets):
+    print_header("The ILP's features, less one group", "Left out", *sets)
+    tables = []
+    for images, labels in sets.values():
+        transformer = ILPTransformer(color=images[0].ndim == 3)
+        rows = transformer.fit_transform(images)
+        tables.append((rows, transformer.get_feature_names_out().astype(str), labels))
+
+    groups = dict.fromkeys(name.split("_")[0] for name in tables[-1][1])
+    ablations = {"Nothing": lambda name: False}
+    for group in groups:
+        ablations[f"`{group}`"] = lambda name, group=group: name.startswith(group)
+    ablations["Extremes over levels"] = lambda name: name.endswith(("_min", "_max"))
+    ablations["All but `contrast` and `product`"] = lambda name: (
+        not name.startswith(("contrast", "product"))
+    )
+    for title, is_left_out in ablations.items():
+        cells = [
+            both_accuracies(rows[:, [not is_left_out(name) for name in names]], labels)
+            for rows, names, labels in tables
+        ]
+        print_row(title, *cells)
+
+
+def report_times(extractors, images):
+    print_header("CPU time on one thread", "Features", "ms an image, 256x256 grey")
+    coefficients = ILPTransformer(output="coefficients").fit_transform
+    for name, extract in (extractors | {"ILP coefficients": coefficients}).items():
+        seconds = []
+        for _ in range(3):
+            start = time.process_time()
+            extract(images)
+            seconds.append(time.process_time() - start)
+        print_row(name, f"{1000 * min(seconds) / len(images):.1f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cache", help="a folder that keeps the peers' features")
+    arguments = parser.parse_args()
+    sets = {
+        "KTH-TIPS": load(arguments.data / "kth_tips"),
+        "Aerial, grey": load(arguments.data / "aerial"),
+        "Aerial, colour": load(arguments.data / "aerial", color=True),
+    }
+    ours = {name: partial(our_rows, kinds) for name, kinds in OURS.items()}
+    cached_rows = Memory(arguments.cache, verbose=0).cache(peer_rows)
+    cached = {name: partial(cached_rows, peer) for name, peer in PEERS.items()}
+    uncached = {name: partial(peer_rows, peer) for name, peer in PEERS.items()}
+    with threadpool_limits(1):
+        report_accuracy(ours | cached, sets)
+        report_turned(ours | cached, *sets["KTH-TIPS"])
+        report_ablation(sets)
+        report_times(ours | uncached, sets["Aerial, grey"][0][:16])
+
+
+if __name__ == "__main__":
+    main()
