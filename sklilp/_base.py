@@ -15,14 +15,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklilp._input import MIN_SIDE, Images, check_images
 from sklilp._parallel import check_jobs, map_images, map_stacks, split_jobs
-from sklilp._params import check_flag, check_int
+from sklilp._params import check_flag, check_int, is_list_like
 from sklilp._typing import FloatArray, ImagesLike
 from sklilp._windows import map_windows
 
 Extractor = Callable[[FloatArray], Any]
 
 
-def _gives_rows(transformer: "ImageTransformer") -> bool:
+def _has_columns(transformer: "ImageTransformer") -> bool:
     return transformer._gives_rows()
 
 
@@ -109,7 +109,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         self._remember(X, images, shapes)
         return output
 
-    @available_if(_gives_rows)
+    @available_if(_has_columns)
     def transform_windows(
         self,
         X: ImagesLike,
@@ -134,10 +134,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             for the crop with its top left corner at ``(i * step, j * step)``.
         """
         images = self._check_new_images(X)
-        is_pair = isinstance(window_size, tuple | list) and len(window_size) == 2
-        shape: Any = tuple(window_size) if is_pair else (window_size, window_size)  # type: ignore[arg-type]
-        for side in shape:
-            check_int("window_size", side, MIN_SIDE)
+        shape = _window_shape(window_size)
         step = min(shape) // 2 if step is None else step
         check_int("step", step, 1)
 
@@ -154,7 +151,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         verbose = not alone and self.verbose
         return list(map_images(work, images, n_jobs=outer, verbose=verbose))
 
-    @available_if(_gives_rows)
+    @available_if(_has_columns)
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of `transform`.
 
@@ -242,6 +239,14 @@ def check_input_features(estimator: BaseEstimator, names: Any) -> None:
             "input_features should have length equal to the number of columns, "
             f"{estimator.n_features_in_}; got {len(names)}."
         )
+
+
+def _window_shape(size: Any) -> tuple[int, int]:
+    is_pair = is_list_like(size) and len(size) == 2
+    height, width = size if is_pair else (size, size)
+    for side in height, width:
+        check_int("window_size", side, MIN_SIDE)
+    return int(height), int(width)
 
 
 def _shapes(stack: FloatArray) -> list[tuple[int, ...]]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
 
 from sklilp._input import Images
@@ -36,16 +36,16 @@ def check_jobs(n_jobs: Any, verbose: Any = 0) -> None:
 def count_workers(n_jobs: int | None) -> int:
     """Resolve `n_jobs`, within this process's share of the cores if it is a worker."""
     check_jobs(n_jobs)
-    backend, default = get_active_backend()
     if n_jobs is None:
-        n_jobs = default
+        _, n_jobs = get_active_backend()
     if n_jobs is None or n_jobs == 1:
         return 1
+    backend, _ = get_active_backend(prefer="threads")
+    workers = backend.effective_n_jobs(n_jobs)
     if isinstance(backend, ThreadingBackend) and backend.nesting_level:
         # joblib tells each worker process its share through this variable.
-        share = int(os.environ.get("NUMBA_NUM_THREADS", "1"))
-        return min(effective_n_jobs(n_jobs), share)
-    return effective_n_jobs(n_jobs)
+        return min(workers, int(os.environ.get("NUMBA_NUM_THREADS", "1")))
+    return workers
 
 
 def split_jobs(n_jobs: int | None, n_items: int) -> tuple[int, int]:

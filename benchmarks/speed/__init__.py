@@ -1,0 +1,1 @@
+"""Every timing in the docs: ``python -m benchmarks.speed``."""

@@ -1,0 +1,168 @@
+"""What holds for any input, in all four estimators."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.base import clone
+from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
+
+rng = np.random.default_rng(0)
+
+
+def test_one_picture_in_any_form(job, scenes, paths):
+    picture = scenes[0]
+    exact = [
+        picture.astype(np.uint16) * 257,
+        (picture.astype(np.uint16) * 257).astype(">u2"),
+        (picture / 255).astype(np.float32),
+        (picture / 255).astype(">f4"),
+        np.dstack([picture] * 3),
+        np.dstack([picture] * 3 + [np.full_like(picture, 255)]),
+        picture[::-1, ::-1].copy()[::-1, ::-1],
+        np.asfortranarray(picture),
+        Image.fromarray(picture),
+        paths[0],
+        str(paths[0]),
+    ]
+    expected = job.run([picture])
+    job.assert_same(job.run(exact), expected * len(exact))
+    row = pd.DataFrame([picture.ravel()])
+    job.assert_same(job.run(row, image_shape=picture.shape), expected)
+    job.assert_same(job.run([picture / 255]), expected, tolerance=2e-3)
+
+
+def test_a_result_ignores_its_batch(job, scenes):
+    batch = [*scenes, scenes[0][:90], scenes[1] / 255, scenes[2]]
+    job.assert_same(job.run(batch), [job.run([image])[0] for image in batch])
+
+
+def test_mixed_sizes_give_rows_of_one_width(job):
+    images = [rng.random(shape) for shape in [(65, 63), (225, 225), (16, 900), (8, 8)]]
+    results = job.run(images)
+    assert len(results) == len(images)
+    assert len({len(result) for result in results}) == 1
+    assert np.isfinite(results).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_extreme_images_give_finite_results(job, scenes, dtype):
+    rows, cols = np.indices((64, 64))
+    scene = scenes[0] / 255
+    images = [
+        np.zeros((64, 64)),
+        np.full((65, 63), 0.7),
+        np.sin(cols * np.pi / 4),
+        np.sin((rows + cols) * np.pi / 8),
+        (rows + cols) % 2,
+        (rows // 8 + cols // 8) % 2,
+        (rows == 20) & (cols == 41),
+        scene + 1000,
+        scene * 1e-6,
+        scene * 1e6,
+    ]
+    results = job.run([image.astype(dtype) for image in images])
+    assert np.isfinite(np.concatenate(results)).all()
+    assert len(results[-1]) > 0 or job.name == "window"
+
+
+def test_digits_with_the_defaults(transformer):
+    X, y = load_digits(return_X_y=True)
+    transformer.set_params(image_shape=(8, 8))
+    model = make_pipeline(
+        transformer, StandardScaler(), LogisticRegression(max_iter=999)
+    )
+    assert model.fit(X[:600], y[:600]).score(X[600:900], y[600:900]) > 0.7
+
+
+def test_inputs_are_not_changed(job, scenes):
+    given = (scenes[:2] / 255).astype(np.float32)
+    before = given.copy()
+    job.run(given)
+    np.testing.assert_array_equal(given, before)
+
+
+def test_unfitted(job, scenes):
+    with pytest.raises(NotFittedError):
+        job.apply(job.make(), scenes)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (kind, name)
+        for kind in (JointStatsTransformer, ILPTransformer, PhaseGMM, GeonDetector)
+        for name in kind().get_params()
+    ],
+)
+@pytest.mark.parametrize("value", ["nonsense", -1.5, np.nan, [[1]]])
+def test_every_bad_parameter_is_named(kind, name, value, scenes):
+    X = scenes[:1]
+    if kind is PhaseGMM:
+        X = ILPTransformer(output="coefficients").fit_transform(X)
+    with pytest.raises((ValueError, TypeError), match=name):
+        kind(**{name: value}).fit(X)
+
+
+def test_a_failed_call_leaves_the_estimator_usable(job, scenes):
+    estimator = job.fit(job.make(n_jobs=2), scenes)
+    expected = job.apply(estimator, scenes)
+    bad = [scenes[0], np.full((50, 50), np.nan)]
+    with pytest.raises(ValueError, match="Sample 1 contains NaN"):
+        job.apply(estimator, bad)
+    with pytest.raises(ValueError, match="Sample 1 contains NaN"):
+        estimator.fit(bad)
+    job.assert_same(job.apply(estimator, scenes), expected)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_interrupted_call_leaves_the_estimator_usable(
+    job, scenes, paths, n_jobs, monkeypatch
+):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    estimator = job.fit(job.make(n_jobs=n_jobs), scenes)
+    expected = job.apply(estimator, scenes)
+    monkeypatch.setattr(Image, "open", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        estimator.fit([*scenes[:3], paths[0]])
+    with pytest.raises(KeyboardInterrupt):
+        job.apply(estimator, [*scenes[:3], paths[0]])
+    job.assert_same(job.apply(estimator, scenes), expected)
+
+
+def test_set_params_then_fit_equals_a_fresh_estimator(job, scenes):
+    changes = {
+        "joint": {"n_scales": 3, "neighborhood": 5},
+        "ilp": {"n_levels": 3},
+        "clusters": {"phasegmm__n_components": 1},
+        "pose": {"scale_range": (0.9, 1.1)},
+        "window": {"step": 4, "n_scales": 3},
+    }[job.name]
+    used = job.fit(job.make(), scenes)
+    before = job.apply(used, scenes)
+    after = job.apply(job.fit(used.set_params(**changes), scenes), scenes)
+    job.assert_same(after, job.apply(job.fit(clone(used), scenes), scenes))
+    assert not np.array_equal(before[0], after[0])
+
+
+def test_progress_is_shown_only_when_asked(job, scenes, capsys):
+    estimator = job.fit(job.make(), scenes)
+    job.apply(estimator, scenes)
+    assert capsys.readouterr() == ("", "")
+    job.last_step(estimator).set_params(verbose=1)
+    job.apply(estimator, scenes)
+    assert "6/6" in capsys.readouterr().err
+
+
+def test_fit_notes_the_size_only_if_there_is_one(transformer, scenes, paths):
+    assert transformer.fit(paths).image_shape_ == scenes[0].shape
+    transformer.fit_transform([scenes[0], scenes[0].T])
+    assert transformer.image_shape_ is None
