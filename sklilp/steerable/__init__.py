@@ -9,6 +9,7 @@ from sklilp.steerable._layout import (
 from sklilp.steerable._pyramid import SteerablePyramid, steerable_pyramid
 from sklilp.steerable._statistics import joint_statistics
 from sklilp.steerable._transformer import JointStatsTransformer
+from sklilp.steerable.synthesis import synthesize
 
 __all__ = [
     "CONSTRAINTS",
@@ -19,4 +20,5 @@ __all__ = [
     "statistic_names",
     "statistic_scales",
     "steerable_pyramid",
+    "synthesize",
 ]

@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
 from sklilp._base import Extractor, ImageTransformer
 from sklilp._params import check_choice, check_flag
+from sklilp._typing import FloatArray
 from sklilp.steerable._features import Features
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
 from sklilp.steerable._statistics import joint_statistics
+from sklilp.steerable.synthesis import synthesize
 
 
 class JointStatsTransformer(ImageTransformer):
@@ -41,6 +47,8 @@ class JointStatsTransformer(ImageTransformer):
         they go with luminance. Grey and colour images may be mixed.
     image_shape : tuple of int, optional
         (height, width) or (height, width, channels), if `X` holds flat rows.
+    random_state : int or RandomState, optional
+        Seeds the noise from which `inverse_transform` starts. Nothing else is random.
     n_jobs : int, optional
         Number of joblib workers; -1 means one for each core.
     verbose : int, default=0
@@ -90,6 +98,7 @@ class JointStatsTransformer(ImageTransformer):
         rotation_invariant: bool = False,
         color: bool = False,
         image_shape: Sequence[int] | None = None,
+        random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -101,8 +110,51 @@ class JointStatsTransformer(ImageTransformer):
         self.rotation_invariant = rotation_invariant
         self.color = color
         self.image_shape = image_shape
+        self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    def inverse_transform(
+        self, X: ArrayLike, image_shape: Sequence[int] | None = None
+    ) -> FloatArray:
+        """Make new images that have the given statistics. It needs ``output="raw"``.
+
+        Only this transformer's `constraints` are imposed. See :doc:`/guide/synthesis`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, n_statistics)
+            Rows as from `transform`, or with all four constraints.
+        image_shape : (height, width), optional
+            Of the new images; by default that of the images seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_images, height, width)
+            Grey, in the units that `transform` saw: 0 to 1 if it was given uint8.
+        """
+        check_is_fitted(self)
+        self._check_params()
+        if self.output != "raw":
+            raise ValueError(
+                'inverse_transform needs output="raw", without color or '
+                "rotation_invariant: the features hold too little to make an image."
+            )
+        shape = self.image_shape_ if image_shape is None else image_shape
+        if shape is None:
+            raise ValueError(
+                "The images seen in fit differed in size, so choose one: "
+                "inverse_transform(X, image_shape=(height, width))."
+            )
+        return synthesize(
+            X,
+            shape,
+            **self._sizes(),
+            constraints=self.constraints,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
 
     def _check_params(self) -> None:
         check_layout(

@@ -1,0 +1,171 @@
+"""From rows of raw statistics to images: the checks, the units and the batch."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from sklilp._input import MIN_SIDE
+from sklilp._parallel import check_jobs, map_items
+from sklilp._params import check_int, is_int
+from sklilp._typing import FloatArray
+from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
+from sklilp.steerable._pyramid import as_floats
+from sklilp.steerable.synthesis._groups import Model
+from sklilp.steerable.synthesis._search import search
+from sklilp.steerable.synthesis._target import estimate_variances, make_target
+
+_MAX_SIDE = 4096  # of a square; the search holds about a hundred numbers for each pixel
+
+
+def synthesize(
+    statistics: ArrayLike,
+    image_shape: Sequence[int],
+    *,
+    n_scales: int = 4,
+    n_orientations: int = 4,
+    neighborhood: int = 7,
+    constraints: Collection[str] = CONSTRAINTS,
+    max_iter: int = 1000,
+    random_state: int | np.random.RandomState | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> FloatArray:
+    """Make images that have the given joint statistics, starting from noise.
+
+    The search ends when each constraint is within 2% of its target at each scale, or
+    when it can get no closer. See :doc:`/guide/synthesis`.
+
+    Parameters
+    ----------
+    statistics : array-like of shape (n, n_statistics)
+        Rows from :func:`joint_statistics`, with the columns of `constraints` or of all
+        four. A data frame's columns are found by name, if it has those names.
+    image_shape : (height, width)
+        Of the new images: at least 8 a side. It need not be that of the sources.
+    n_scales, n_orientations, neighborhood : int, default=4, 4, 7
+        As when the rows were made.
+    constraints : list of str, default=all four
+        Those to impose, among "marginal", "raw_correlation", "magnitude" and "phase".
+        Other columns are not read. Without "marginal", the images have mean 0.
+    max_iter : int, default=1000
+        The most steps of descent to take for one image.
+    random_state : int or RandomState, optional
+        Seeds the noise. Every row starts from the same noise, so that its image does
+        not depend on the other rows.
+    n_jobs : int, optional
+        How many images to make at once; -1 uses all cores.
+    verbose : int, default=0
+        Whether to show a progress bar: of the rows, or of the steps for a single row.
+
+    Returns
+    -------
+    ndarray of shape (n, height, width)
+        In the units of the sources. Single precision, unless the rows have double.
+
+    Examples
+    --------
+    >>> from sklilp.datasets import make_geons
+    >>> from sklilp.metrics import constraint_similarity
+    >>> from sklilp.steerable import joint_statistics, synthesize
+    >>> rows = joint_statistics(make_geons(["cone"])[0])
+    >>> images = synthesize(rows, (64, 64), random_state=0)
+    >>> constraint_similarity(joint_statistics(images), rows)["phase"] > 0.95
+    array([ True])
+    """
+    check_layout(n_scales, n_orientations, neighborhood, constraints)
+    check_jobs(n_jobs, verbose)
+    check_int("max_iter", max_iter, 1, 10**6)
+    model = Model(int(n_scales), int(n_orientations), int(neighborhood))
+    rows, shape = _check_rows(statistics, model, constraints), _check_shape(image_shape)
+    alone = len(rows) == 1
+    work = partial(
+        _synthesize_row,
+        model=model,
+        constraints=tuple(constraints),
+        shape=shape,
+        seed=check_random_state(random_state).randint(2**31 - 1),
+        max_iter=max_iter,
+        verbose=alone and verbose,
+    )
+    images = map_items(work, list(rows), n_jobs=n_jobs, verbose=not alone and verbose)
+    return np.stack(list(images))
+
+
+def _synthesize_row(
+    row: FloatArray,
+    model: Model,
+    constraints: tuple[str, ...],
+    shape: tuple[int, int],
+    seed: int,
+    max_iter: int,
+    verbose: int,
+) -> FloatArray:
+    """Search at mean 0 and variance 1, so that gain and offset do not matter."""
+    wanted = model.split(row.astype(float))
+    mean, _, _, _, low, high = wanted.pixel
+    variance, octaves = estimate_variances(wanted, model, constraints)
+    if variance == 0:
+        return np.full(shape, mean, row.dtype)
+    rng = np.random.default_rng(seed)
+    target = make_target(row, model, constraints, variance, octaves, shape, rng)
+    unit = search(target, constraints, shape, rng, max_iter, verbose)
+    image = mean + np.sqrt(variance) * unit.astype(float)
+    if "marginal" in constraints:  # again, since the change of units rounds
+        image = image.clip(low, high)
+    return image.astype(row.dtype)
+
+
+def _check_rows(
+    statistics: Any, model: Model, constraints: Collection[str]
+) -> FloatArray:
+    """Return rows of full width, with zeros for the constraints left out."""
+    names = statistic_names(*model, constraints)
+    if set(getattr(statistics, "columns", ())).issuperset(names):
+        statistics = statistics[names]
+    if np.ndim(statistics) == 1:
+        raise ValueError("Rows of statistics must be 2-D. Pass a lone row as [row].")
+    given = as_floats("The statistics", statistics, ("n", "n_statistics"))
+    imposed = np.isin(model.owners(), list(constraints))
+    if given.shape[1] not in (imposed.sum(), len(imposed)):
+        sizes = ", ".join(f"{name}={size}" for name, size in model._asdict().items())
+        raise ValueError(
+            f"With {sizes} and constraints={list(constraints)}, a row has "
+            f"{imposed.sum()} raw statistics; got {given.shape[1]}. Make the rows with "
+            'output="raw" and the same parameters.'
+        )
+    rows = np.zeros((len(given), len(imposed)), given.dtype)
+    rows[:, imposed] = given[:, imposed] if given.shape == rows.shape else given
+    for index, row in enumerate(rows):
+        if not np.isfinite(row).all():
+            raise ValueError(f"Row {index} holds NaN or infinity.")
+        _, variance, _, _, low, high = model.split(row).pixel.tolist()
+        if variance < 0 or variance**0.5 > high - low:
+            raise ValueError(
+                f"Row {index} is not the raw statistics of any image: pixels from "
+                f"{low:.4g} to {high:.4g} cannot have a variance of {variance:.4g}. "
+                "Undo any scaling of the columns first."
+            )
+    return rows
+
+
+def _check_shape(shape: Any) -> tuple[int, int]:
+    if not (
+        isinstance(shape, tuple | list | np.ndarray)
+        and np.shape(shape) == (2,)
+        and all(is_int(side) and side >= MIN_SIDE for side in shape)
+    ):
+        raise ValueError(
+            f"image_shape must be (height, width), each an integer of at least "
+            f"{MIN_SIDE}; got {shape!r}."
+        )
+    height, width = map(int, shape)
+    if height * width > _MAX_SIDE**2:
+        raise ValueError(
+            f"image_shape={(height, width)} would take too much memory. Choose one "
+            f"with no more pixels than {_MAX_SIDE}x{_MAX_SIDE}."
+        )
+    return height, width
