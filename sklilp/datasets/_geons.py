@@ -153,8 +153,10 @@ def make_geon_scenes(
     ['cone', 'cone', 'cone']
     """
     labels = _check_names(names)
-    height, width = shape
-    smallest, largest = scale_range
+    for parameter, pair in [("shape", shape), ("scale_range", scale_range)]:
+        if np.shape(pair) != (2,):
+            raise ValueError(f"{parameter} must be a pair of numbers; got {pair!r}.")
+    (height, width), (smallest, largest) = shape, scale_range
     check_int("n_scenes", n_scenes, 1)
     check_int("shape[0]", height, 8)
     check_int("shape[1]", width, 8)

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from sklilp._input import check_images
 from sklilp._typing import ComplexArray, FloatArray, ImagesLike, Table
@@ -75,7 +76,7 @@ def plot_detections(
         for points, width in [(outline, 1.6), (upright, 0.8)]:
             line = place(points, row)
             ax.plot(line.real, line.imag, color=colour, linewidth=width)
-        _write(ax, row, colour, picture.shape[0])
+        _write(ax, row, colour, picture.shape)
     return ax
 
 
@@ -115,14 +116,13 @@ def plot_saliency(
     if len(axes) != len(maps):
         raise ValueError(f"{len(maps)} models need as many axes; got {len(axes)}.")
 
-    # The window method's similarities never fall below a half.
-    lowest = maps[maps > 0].min() if maps.any() else 0
+    lowest = 0.5 if detector.method == "window" else 0  # no similarity is under 0.5
     extent = -0.5, width - 0.5, height - 0.5, -0.5
     for ax, scores, label in zip(axes, maps, detector.labels_, strict=True):
-        image = ax.imshow(scores, "magma", vmin=min(lowest, 0.5), vmax=1, extent=extent)
+        image = ax.imshow(scores, "magma", vmin=lowest, vmax=1, extent=extent)
         ax.set(xticks=[], yticks=[])
         ax.set_title(str(label), parse_math=False)
-    axes[0].figure.colorbar(image, ax=list(axes), shrink=0.8, label="saliency")
+    axes[0].figure.colorbar(image, ax=list(axes), shrink=0.8)
     return axes
 
 
@@ -134,10 +134,11 @@ def _thawed(detector: GeonDetector | FrozenGeonDetector) -> GeonDetector:
             "The first argument must be a fitted GeonDetector, such as pipeline[-1] "
             f"or search.best_estimator_; got {type(detector).__name__}."
         )
+    check_is_fitted(detector)
     return detector
 
 
-def _colour(index: int) -> Any:
+def _colour(index: int) -> str:
     """Return one of nine colours that show on grey scenes."""
     return f"C{(1, 9, 2, 6, 8, 3, 0, 4, 5)[index % 9]}"
 
@@ -153,22 +154,28 @@ def _outline(mask: FloatArray) -> ComplexArray:
     return np.concatenate([np.append(line @ [1, 1j], gap) for line in contours])
 
 
-def _write(ax: "Axes", row: Any, colour: Any, height: int) -> None:
-    """Write a detection's label and score above its box, or else below it."""
-    above = row["top"] > 0.06 * height
+def _write(ax: "Axes", row: Any, colour: str, shape: tuple[int, ...]) -> None:
+    """Write a detection's label and score by its box, away from the scene's border."""
+    above = row["top"] > 0.08 * shape[0]
+    across = (row["left"] + row["right"] - 1) / 2
+    side = (
+        "left"
+        if across < 0.2 * shape[1]
+        else "right"
+        if across > 0.8 * shape[1]
+        else ""
+    )
     ax.annotate(
         f"{row['label']!s} {row['score']:.2f}",
-        (
-            (row["left"] + row["right"] - 1) / 2,
-            row["top"] if above else row["bottom"] - 1,
-        ),
+        (row[side] - 0.5 if side else across, row["top" if above else "bottom"] - 0.5),
         xytext=(0, 5 if above else -5),
         textcoords="offset points",
-        horizontalalignment="center",
+        horizontalalignment=side or "center",
         verticalalignment="bottom" if above else "top",
         fontsize=8,
         color="black",
-        bbox={"boxstyle": "round,pad=0.2", "color": colour},
+        bbox={"boxstyle": "round,pad=0.15", "color": colour, "alpha": 0.85},
+        annotation_clip=False,
         parse_math=False,
         in_layout=False,
     )

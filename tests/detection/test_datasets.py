@@ -107,6 +107,7 @@ def test_texture_fills_the_ground_and_noise_marks_only_solids():
         ({"names": ["cube"]}, "one of .*cuboid.*got 'cube'"),
         ({"names": "cone"}, "names must be a list"),
         ({"scale_range": (2, 1)}, "scale_range"),
+        ({"shape": 256}, "shape must be a pair"),
         ({"occlusion": 2}, "occlusion"),
         ({"shape": (20, 20)}, "no room"),
         ({"n_objects": 60}, "no room"),
