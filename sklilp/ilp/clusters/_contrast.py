@@ -10,11 +10,11 @@ from sklilp.ilp.clusters._gaussians import areas, descending, segments
 
 # These are set so that noise has no evident cluster, while evident clusters on aerial
 # photographs follow the image's gradients.
-_LEAST_CLUTTER = 0.03  # of the level's highest contrast
-_NOISE_MARGIN = 2.8  # times the first decile of contrast, which features do not raise
+_LEAST_CLUTTER = 0.06  # of the level's highest contrast
+_NOISE_MARGIN = 2.45  # times the first decile of contrast, which features do not raise
 _LENGTH_EXPONENT = 0.4
 _ALIGNMENT_EXPONENT = 3
-_EVIDENT = 5.0
+_EVIDENT = 5.5
 
 _NEARLY_STRONGEST = 0.8
 _MOST_COVERED = 0.6
@@ -41,7 +41,7 @@ class Contrast:
         """
         responses = _em.window_means(self.maps, gaussians)
         across = responses[np.arange(len(gaussians))[:, np.newaxis], _ACROSS[subbands]]
-        return np.maximum(across.mean(axis=1) + _LEAST_CLUTTER, self.noise)
+        return np.maximum(np.hypot(across.mean(axis=1), _LEAST_CLUTTER), self.noise)
 
     def evidence(
         self, gaussians: FloatArray, contrasts: FloatArray, subbands: IntArray | int

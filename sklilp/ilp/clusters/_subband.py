@@ -91,9 +91,12 @@ class Subband:
         gaussians = _em.grow(
             self.data, self.data.copy(), seeds, len(seeds), False, *self.stopping
         )
-        amplitudes = _em.project(self.data, gaussians, 1)[0]
-        evidence = self.contrast.evidence(gaussians, _contrasts(amplitudes), self.index)
-        return self._refine(gaussians[evidence > 1])
+        contrasts = _contrasts(_em.project(self.data, gaussians, 1)[0])
+        for _ in range(2):  # refined together, some clusters lose their evidence
+            evident = self.contrast.evidence(gaussians, contrasts, self.index) > 1
+            mixture = self._refine(gaussians[evident])
+            gaussians, contrasts = mixture.gaussians, mixture.contrasts
+        return mixture
 
     def _candidates(self, count: int, remnants: bool) -> FloatArray:
         """Grow up to `count` clusters, in order of the energy that they explain."""

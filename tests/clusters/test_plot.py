@@ -1,0 +1,103 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_rgb
+
+from sklilp import PhaseGMM
+from sklilp.datasets import make_segments
+from sklilp.ilp import interlevel_product
+from sklilp.plot import plot_clusters, plot_ilp
+from sklilp.plot._ilp import BRIGHT_RIDGE, DARK_RIDGE, EDGE
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+def scene(phase, angle=45):
+    (image,), ((segment,),) = make_segments(
+        1,
+        1,
+        shape=(100, 130),
+        angle_range=(angle, angle),
+        length_range=(60, 60),
+        phases=[phase],
+        noise=0,
+        random_state=0,
+    )
+    pyramid = interlevel_product(image, 2)
+    return image, segment, pyramid, PhaseGMM("auto").fit([pyramid]).clusters_[0]
+
+
+def rendered(ax, segment, along):
+    """Return the colour that shows at a point of the segment's axis."""
+    ax.figure.canvas.draw()
+    angle = np.radians(segment["angle"])
+    point = (
+        segment["col"] + along * np.cos(angle),
+        segment["row"] - along * np.sin(angle),
+    )
+    x, y = ax.transData.transform(point).astype(int)
+    return np.asarray(ax.figure.canvas.buffer_rgba())[-y, x, :3] / 255
+
+
+@pytest.mark.parametrize(
+    ("phase", "color"), [(0, EDGE), (90, BRIGHT_RIDGE), (-90, DARK_RIDGE)]
+)
+def test_a_segment_shows_in_its_colour_along_its_axis(phase, color):
+    _, segment, pyramid, table = scene(phase)
+    for ax in (plot_clusters(table), plot_ilp(pyramid, subband=1)[0]):
+        shown = rendered(ax, segment, along=15)
+        assert np.corrcoef(shown, to_rgb(color))[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("angle", [0, 1, 80, 179])
+@pytest.mark.parametrize("phase", [0, 180])
+def test_the_tick_is_on_the_bright_side(phase, angle):
+    image, _, _, table = scene(phase, angle)
+    ax = plot_clusters(pd.DataFrame(table), image)
+    ((_, (col, row)),) = ax.collections[1].get_segments()
+    assert image[round(row), round(col)] > 0.6
+
+
+def test_echoes_and_the_legend_are_optional():
+    image, _, _, table = scene(90, angle=0)
+    ax = plot_clusters(table, image, echoes=True, legend=False)
+    assert len(ax.collections[0].get_offsets()) == len(table) > 1
+    assert ax.get_legend() is None
+    assert len(plot_clusters(table).get_legend().get_texts()) == 4
+
+
+def test_arrows_point_along_the_phase():
+    image, _, pyramid, _ = scene(90)
+    (arrows,) = plot_ilp(pyramid, image, subband=1, style="arrows")[0].collections
+    assert np.angle(np.sum(arrows.U + 1j * arrows.V), deg=True) == pytest.approx(
+        90, abs=8
+    )
+
+
+def test_a_flat_image_draws():
+    image = np.ones((16, 16))
+    pyramid = interlevel_product(image, 2)
+    (table,) = PhaseGMM().fit([pyramid]).clusters_
+    for ax in (
+        plot_clusters(table, image),
+        plot_ilp(pyramid, image, style="arrows")[0],
+    ):
+        ax.figure.canvas.draw()
+        assert ax.get_ylim() == (15.5, -0.5)
+
+
+def test_mistakes_are_named():
+    image, _, pyramid, table = scene(0)
+    with pytest.raises(TypeError, match=r"clusters_\[0\]"):
+        plot_clusters([table], image)
+    with pytest.raises(TypeError, match=r"pyramids\[0\]"):
+        plot_ilp([pyramid])
+    with pytest.raises(ValueError, match="level must be one of"):
+        plot_ilp(pyramid, level=3)
+    with pytest.raises(ValueError, match="the image has shape"):
+        plot_ilp(pyramid, image.T)
