@@ -1,6 +1,8 @@
 """How far an image is from the wanted statistics."""
 
 from collections.abc import Collection
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -61,8 +63,17 @@ class Loss:
 
     def mismatch(self, image: FloatArray) -> float:
         """Return the largest relative error of any part."""
+        return float(self._part_errors(image).max())
+
+    def with_emphasis(self, image: FloatArray, limit: float) -> Self:
+        """Return a loss with more weight on the parts whose error is over `limit`."""
+        loss, excess = copy(self), np.clip(self._part_errors(image) / limit, 1, 2)
+        loss._relative = self._relative * excess[self._parts] ** 2
+        return loss
+
+    def _part_errors(self, image: FloatArray) -> FloatArray:
         squares = self._exactly_relative * self._errors(image) ** 2
-        return float(np.sqrt(np.bincount(self._parts, squares).max()))
+        return np.sqrt(np.bincount(self._parts, squares))
 
     def _errors(self, image: FloatArray) -> FloatArray:
         model, row, _ = self.target
