@@ -1,46 +1,32 @@
 """Kingsbury's dual-tree complex wavelet transform (DT-CWT), forward only.
 
-Each level reads its input in groups of ``step`` samples (2 at level 1, then 4) and
-gives two outputs a group, one for each tree. We split the input into its ``step`` by
-``step`` polyphase planes, borders included. Any filter, down or across, is then a
-weighted sum of shifted runs of contiguous memory, and one vector loop does it all.
+A filter reads its input in groups of ``step`` samples (2 at level 1, then 4) and gives
+two outputs a group, one for each tree. One kernel filters down the columns, where
+whole rows vectorise, and writes the transpose; run twice, it filters both ways. The
+vector operations take complex arrays, so they get views that pair up the real samples.
 """
 
 from collections.abc import Collection
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from dtcwt.coeffs import biort, qshift
 
 from sklilp._jit import kernel
+from sklilp._lanes import LANES, load, store, times, transpose_real
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 
 # Read once, since dtcwt's open archives are not safe to share between threads.
-NEAR_SYMMETRIC = [h.ravel() for h in biort("near_sym_b_bp")]
+NEAR_SYMMETRIC = [h.ravel() for h in biort("near_sym_b_bp")[::2]]
 QUARTER_SHIFT = [h.ravel() for h in qshift("qshift_b_bp")]
 
 LOW, HIGH, BAND = range(3)
 # The filters (down, across) that make subbands k and 5 - k.
 SUBBAND_FILTERS = ((HIGH, LOW), (BAND, BAND), (LOW, HIGH))
 
-TAPS_PER_PASS = 7  # Their addresses and both trees' weights about fill the registers.
-RUN_LENGTH = 2048  # Samples filtered at a time, so that they stay in the cache.
-RUN_MULTIPLE = 16  # Runs are rounded up to whole turns of the vector loop.
-
-
-class FilterBank(NamedTuple):
-    """One level's filters, as ``y[i] = sum(weights * x[step * i + positions])``.
-
-    `weights` is indexed [filter, tree, tap] and `positions` [filter, tap]; a filter
-    uses its first `lengths` taps. The input x begins with `margin` groups of border.
-    """
-
-    weights: FloatArray
-    positions: IntArray
-    lengths: IntArray
-    step: int
-    margin: int
+BORDER = 12  # Samples by which the longest filter reaches past its group.
+BLOCK = 4 * LANES  # Columns filtered at once: their sums fill half the registers.
 
 
 def dual_tree(
@@ -56,51 +42,47 @@ def dual_tree(
     complex_dtype = np.result_type(stack.dtype, np.complex64)
     subbands, lowpasses = {}, [stack]
     for level in range(1, max(levels) + 1):
-        images = lowpasses[-1]
-        *filters, step, margin = _filter_bank(level == 1, stack.dtype)
-        rows = _polyphase_indices(images.shape[1], height, step, margin)
-        cols = _polyphase_indices(images.shape[2], width, step, margin)
+        images, step = lowpasses[-1], 2 if level == 1 else 4
+        rows, cols = map(_reflect, images.shape[1:], (height, width))
         h, w = height // step, width // step
         height, width = 2 * h, 2 * w
         lowpasses.append(np.empty((len(stack), height, width), stack.dtype))
         bands = np.empty((len(stack), 6 if level in levels else 0, h, w), complex_dtype)
-        _analyse(images, rows, cols, *filters, lowpasses[-1], bands.view(stack.dtype))
+        filters = _filters(level == 1, stack.dtype)
+        _analyse(images, rows, cols, step, filters, lowpasses[-1], bands)
         if level in levels:
             subbands[level] = bands
     return subbands, lowpasses
 
 
 @cache
-def _filter_bank(first_level: bool, dtype: np.dtype[Any]) -> FilterBank:
-    """Lay out dtcwt's band-pass-modified filters for level 1 or for the others."""
-    taps = np.arange(4 * TAPS_PER_PASS)
-    weights = np.zeros((3, 2, len(taps)), dtype)
+def _filters(first_level: bool, dtype: np.dtype[Any]) -> tuple[FloatArray, ...]:
+    """Return the low, high and band-pass [sample, tree] weights around a group."""
+    filters = []
     if first_level:
         # Both trees use one symmetric filter, a sample apart.
-        step, margin = 2, 5
-        for trees, h in zip(weights, NEAR_SYMMETRIC[::2], strict=True):
-            trees[0, : len(h)] = trees[1, 1 : len(h) + 1] = h
-        lengths = np.array([len(h) + 1 for h in NEAR_SYMMETRIC[::2]])
+        for h in NEAR_SYMMETRIC:
+            filters.append(np.column_stack([np.pad(h, (0, 1)), np.pad(h, (1, 0))]))
     else:
         # One tree filters the even samples and the other the odd ones.
-        step, margin = 4, 3
-        pairs = zip(QUARTER_SHIFT[::4], QUARTER_SHIFT[1::4], strict=True)
-        for trees, (a, b) in zip(weights, pairs, strict=True):
-            even, odd = trees if a @ b > 0 else trees[::-1]
-            even[::2], odd[1::2] = b[::-1], a[::-1]
-        lengths = np.full(3, len(taps))
-    centred = step * margin + (step - lengths) // 2
-    return FilterBank(weights, centred[:, None] + taps, lengths, step, margin)
+        for a, b in zip(QUARTER_SHIFT[::4], QUARTER_SHIFT[1::4], strict=True):
+            weights = np.zeros((2 * len(a), 2))
+            weights[::2, 0], weights[1::2, 1] = b[::-1], a[::-1]
+            filters.append(weights if a @ b > 0 else weights[:, ::-1])
+    return tuple(weights.astype(dtype, order="C") for weights in filters)
 
 
 @lru_cache(maxsize=64)
-def _polyphase_indices(size: int, padded_size: int, step: int, margin: int) -> IntArray:
-    """Return [phase, group] indices into an axis, padded and then given borders."""
-    indices = np.arange(-step * margin, padded_size + step * margin)
+def _reflect(size: int, padded_size: int) -> IntArray:
+    """Return the index of each sample of an axis, padded and then given borders.
+
+    The end runs on a little, since groups are filtered four at a time.
+    """
+    indices = np.arange(-BORDER, padded_size + BORDER + 2 * LANES)
     for length in (padded_size, size):
         indices %= 2 * length
         indices = np.minimum(indices, 2 * length - 1 - indices)
-    return indices.reshape(-1, step).T.astype(np.uint32, order="C")
+    return indices
 
 
 @kernel
@@ -108,124 +90,111 @@ def _analyse(
     stack: FloatArray,
     rows: IntArray,
     cols: IntArray,
-    weights: FloatArray,
-    positions: IntArray,
-    lengths: IntArray,
+    step: int,
+    filters: tuple[FloatArray, ...],
     lowpass: FloatArray,
-    bands: FloatArray,
+    bands: ComplexArray,
 ) -> None:
     """Fill one level's `lowpass` images and, unless it is empty, `bands`."""
-    step, pitch = cols.shape
-    plane = rows.shape[1] * pitch
-    n_pairs, h = bands.shape[1] // 2, bands.shape[2]
-    n_strips = -(-h * pitch // RUN_LENGTH)
-    strip = -(-h // n_strips)
-    run = -(-strip * pitch // RUN_MULTIPLE) * RUN_MULTIPLE
-
-    # A run may pass the last row, so these two buffers end in spare zeros.
-    planes = np.zeros(step * step * plane + 2 * run, stack.dtype)
-    filtered = np.zeros((3 * 2 * step + 1) * run, stack.dtype)  # [filter, tree, phase]
-    quads = np.zeros(2 * 2 * run, stack.dtype)  # [tree down, tree across]
-    down = _tap_starts(positions, step, step * plane, pitch)
-    across = _tap_starts(positions, step, run, 1)
+    height, width = stack.shape[1:]
+    n_pairs, h, w = bands.shape[1] // 2, bands.shape[2], bands.shape[3]
+    wide = -(-max(width, 2 * w) // BLOCK) * BLOCK
+    # Rows of a power of two bytes would all compete for the same lines of the cache.
+    image = np.zeros((height, wide + 2 * LANES), stack.dtype)
+    quads = np.zeros((BLOCK, wide + 2 * LANES), stack.dtype)
+    columns = np.zeros((3, wide, BLOCK), stack.dtype)
+    block = np.zeros((LANES, BLOCK // 2), bands.dtype)
+    paired_image, paired_columns = image.view(bands.dtype), columns.view(bands.dtype)
+    parts = bands.view(stack.dtype)
 
     for n in range(len(stack)):
-        _split(stack[n], rows, cols, planes)
-        for top in range(0, h, strip):
+        _copy(stack[n], height, width, image)
+        for top in range(0, h, BLOCK // 2):
+            count, strip = min(BLOCK // 2, h - top), rows[step * top :]
             for f in range(3 if n_pairs else 1):
-                for phase in range(step):
-                    x = planes[phase * plane + top * pitch :]
-                    y = filtered[(2 * f * step + phase) * run :]
-                    _filter(
-                        x, down[f], weights[f], lengths[f], y[:run], y[step * run :]
-                    )
-            for pair in range(-1, n_pairs):
-                first, f = (LOW, LOW) if pair < 0 else SUBBAND_FILTERS[pair]
-                for tree in range(2):
-                    x = filtered[(2 * first + tree) * step * run :]
-                    y = quads[2 * tree * run :]
-                    _filter(x, across[f], weights[f], lengths[f], y[:run], y[run:])
-                if pair < 0:
-                    _interleave(quads, pitch, lowpass[n, 2 * top : 2 * (top + strip)])
+                weights, out = filters[f], columns[f]
+                _filter(paired_image, strip, step, count, width, weights, block, out)
+            for k in range(-1, n_pairs):  # The lowpass image comes first.
+                down, across = (LOW, LOW) if k < 0 else SUBBAND_FILTERS[k]
+                x, weights = paired_columns[down], filters[across]
+                _filter(x, cols, step, w, 2 * count, weights, block, quads)
+                if k < 0:
+                    _copy(quads, 2 * count, 2 * w, lowpass[n, 2 * top :])
                 else:
-                    rising = bands[n, pair, top : top + strip]
-                    falling = bands[n, 5 - pair, top : top + strip]
-                    _to_complex(quads, pitch, rising, falling)
+                    _to_complex(quads, count, parts[n, k, top:], parts[n, 5 - k, top:])
 
 
-@kernel
-def _tap_starts(
-    positions: IntArray, step: int, phase_stride: int, group_stride: int
-) -> IntArray:
-    """Return where the run that each tap reads begins among polyphase planes."""
-    # Unsigned indices spare the vector loop a test for negative ones.
-    starts = np.empty(positions.shape, np.uint64)
-    for f in range(len(positions)):
-        for k in range(positions.shape[1]):
-            group, phase = divmod(positions[f, k], step)
-            starts[f, k] = phase * phase_stride + group * group_stride
-    return starts
-
-
-@kernel
-def _split(image: FloatArray, rows: IntArray, cols: IntArray, out: FloatArray) -> None:
-    """Copy an image to flat planes, [row phase, column phase, row, column]."""
-    step, pitch = cols.shape
-    for p in range(step):
-        for i in range(rows.shape[1]):
-            for q in range(step):
-                start = np.uint64(((p * step + q) * rows.shape[1] + i) * pitch)
-                row = rows[p, i]
-                for j in range(pitch):
-                    out[start + np.uint64(j)] = image[row, cols[q, j]]
-
-
-@kernel
+@kernel(_nrt=False)  # Counting references to the views would add a quarter to its time.
 def _filter(
-    x: FloatArray,
-    starts: IntArray,
+    x: ComplexArray,
+    rows: IntArray,
+    step: int,
+    n_groups: int,
+    width: int,
     weights: FloatArray,
-    length: int,
-    tree_a: FloatArray,
-    tree_b: FloatArray,
+    block: ComplexArray,
+    out: FloatArray,
 ) -> None:
-    """Set ``tree[j] = sum(weights[tree] * x[starts + j])``, as far as `tree_a` goes."""
-    for k in range(0, length, TAPS_PER_PASS):
-        a0, a1, a2, a3, a4, a5, a6 = weights[0, k : k + TAPS_PER_PASS]
-        b0, b1, b2, b3, b4, b5, b6 = weights[1, k : k + TAPS_PER_PASS]
-        s0, s1, s2, s3, s4, s5, s6 = starts[k : k + TAPS_PER_PASS]
-        for j in range(np.uint64(len(tree_a))):
-            x0, x1, x2, x3 = x[s0 + j], x[s1 + j], x[s2 + j], x[s3 + j]
-            x4, x5, x6 = x[s4 + j], x[s5 + j], x[s6 + j]
-            a = a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3 + a4 * x4 + a5 * x5 + a6 * x6
-            b = b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3 + b4 * x4 + b5 * x5 + b6 * x6
-            if k:
-                a, b = a + tree_a[j], b + tree_b[j]
-            tree_a[j], tree_b[j] = a, b
+    """Filter `width` real columns of ``x[rows]`` to ``out[column, 2 * group + tree]``.
+
+    It works in whole blocks, for which `x`, `rows` and `out` must have room.
+    """
+    start = BORDER + (step - len(weights)) // 2
+    samples = block.view(out.dtype)
+    for top in range(0, n_groups, LANES // 2):
+        for left in range(0, width, BLOCK):
+            for i in range(LANES // 2):
+                sources = rows[start + step * (top + i) :]
+                a0, a1, b0, b1 = _weighted_sums(x, sources, left // 2, step, weights)
+                store(block, 2 * i, 0, a0)
+                store(block, 2 * i, LANES, a1)
+                store(block, 2 * i + 1, 0, b0)
+                store(block, 2 * i + 1, LANES, b1)
+            for k in range(0, BLOCK, LANES):
+                transpose_real(samples, k, out, left + k, 2 * top)
+
+
+@kernel(inline="always")
+def _weighted_sums(
+    x: ComplexArray, rows: IntArray, left: int, step: int, weights: FloatArray
+) -> Any:
+    """Return ``weights.T @ x[rows]`` from column `left`: two vectors for each tree."""
+    right = left + LANES
+    a0 = a1 = b0 = b1 = times(load(x, rows[0], left), 0.0)
+    if step == 2:
+        for k in range(len(weights)):
+            x0, x1 = load(x, rows[k], left), load(x, rows[k], right)
+            a0, a1 = a0 + times(x0, weights[k, 0]), a1 + times(x1, weights[k, 0])
+            b0, b1 = b0 + times(x0, weights[k, 1]), b1 + times(x1, weights[k, 1])
+    else:  # Each tree skips the other's samples.
+        a_is_odd = int(weights[0, 0] == 0)
+        for k in range(0, len(weights), 2):
+            a, b = np.uint64(k + a_is_odd), np.uint64(k + 1 - a_is_odd)
+            a0 = a0 + times(load(x, rows[a], left), weights[a, 0])
+            a1 = a1 + times(load(x, rows[a], right), weights[a, 0])
+            b0 = b0 + times(load(x, rows[b], left), weights[b, 1])
+            b1 = b1 + times(load(x, rows[b], right), weights[b, 1])
+    return a0, a1, b0, b1
 
 
 @kernel
-def _interleave(quads: FloatArray, pitch: int, out: FloatArray) -> None:
-    """Merge the four trees' outputs into rows of one image."""
-    run = len(quads) // 4
-    for r in range(len(out)):
-        left = quads[r % 2 * 2 * run + r // 2 * pitch :]
-        right = left[run:]
-        for j in range(out.shape[1] // 2):
-            out[r, 2 * j], out[r, 2 * j + 1] = left[j], right[j]
+def _copy(source: FloatArray, height: int, width: int, target: FloatArray) -> None:
+    # numba's own slice assignment is slower, and far slower to compile.
+    for i in range(height):
+        for j in range(width):
+            target[i, j] = source[i, j]
 
 
 @kernel
 def _to_complex(
-    quads: FloatArray, pitch: int, rising: FloatArray, falling: FloatArray
+    quads: FloatArray, count: int, rising: FloatArray, falling: FloatArray
 ) -> None:
     """Combine the four trees into two mirrored subbands, as (real, imaginary) pairs."""
-    run = len(quads) // 4
     gain = quads.dtype.type(np.sqrt(0.5))
-    for r in range(len(rising)):
-        aa = quads[r * pitch :]
-        ab, ba, bb = aa[run:], aa[2 * run :], aa[3 * run :]
+    for i in range(count):
+        upper, lower = quads[2 * i], quads[2 * i + 1]
         for j in range(rising.shape[1] // 2):
-            a, b, c, d = gain * aa[j], gain * ab[j], gain * ba[j], gain * bb[j]
-            rising[r, 2 * j], rising[r, 2 * j + 1] = a - d, b + c
-            falling[r, 2 * j], falling[r, 2 * j + 1] = a + d, b - c
+            a, b = gain * upper[2 * j], gain * upper[2 * j + 1]
+            c, d = gain * lower[2 * j], gain * lower[2 * j + 1]
+            rising[i, 2 * j], rising[i, 2 * j + 1] = a - d, b + c
+            falling[i, 2 * j], falling[i, 2 * j + 1] = a + d, b - c

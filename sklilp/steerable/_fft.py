@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from sklilp._jit import kernel
+from sklilp._lanes import LANES, load, store, times, times_j, transpose, weigh
 from sklilp._typing import ComplexArray, FloatArray, IntArray
-from sklilp.steerable._lanes import LANES, load, store, times, times_j, transpose, weigh
 
 # How to transform along one axis: the radix of each stage, the slot in which each given
 # frequency waits for the first stage, and the roots of unity.

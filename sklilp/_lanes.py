@@ -1,9 +1,9 @@
 """Eight complex numbers in SIMD registers, for use inside numba kernels.
 
 numba cannot prove that the rows of an FFT butterfly do not overlap, so it leaves such
-loops scalar. These few operations say it outright. They emit portable LLVM vectors,
-which become whatever the processor has. Arrays are two-dimensional and C-contiguous,
-and nothing checks their bounds.
+loops scalar, and it will not keep a filter's sums in registers. These few operations
+say it outright. They emit portable LLVM vectors, which become whatever the processor
+has. Arrays are two-dimensional and C-contiguous, and nothing checks their bounds.
 """
 
 import operator
@@ -137,33 +137,67 @@ def times(_: Any, lanes: Any, factor: Any) -> Any:
     return lanes(lanes, lanes.dtype.underlying_float), emit_real
 
 
+def _transpose_block(
+    context: Any, builder: Any, kinds: Any, arrays: Any, corners: Any, stages: Any
+) -> None:
+    """Move a square block from one array to another, through `stages` of shuffles.
+
+    In a stage, each pair of rows `size` apart becomes its two `orders`.
+    """
+    sources, targets = (
+        [
+            _pointer(context, builder, kind, array, builder.add(row, row.type(i)), col)
+            for i in range(LANES)
+        ]
+        for kind, array, (row, col) in zip(kinds, arrays, corners, strict=True)
+    )
+    block = [builder.load(address, align=4) for address in sources]
+    for size, orders in stages:
+        for top in (i for i in range(LANES) if not i & size):
+            pair = block[top], block[top + size]
+            block[top], block[top + size] = (
+                _shuffle(builder, *pair, o) for o in orders
+            )
+    for lanes, address in zip(block, targets, strict=True):
+        builder.store(lanes, address, align=4)
+
+
 @_intrinsic
 def transpose(_: Any, source: Any, first: Any, target: Any, row: Any, col: Any) -> Any:
     """Write the transpose of ``source[first : first + LANES]`` at ``[row, col]``."""
+    stages = []
+    # Swap the off-diagonal 1x1 blocks, then the 2x2 ones, then the 4x4 ones.
+    for size in (1, 2, 4):
+        upper = [i + (LANES - size if i & size else 0) for i in range(LANES)]
+        parts = [2 * i + part for i in upper for part in (0, 1)]
+        stages.append((size, (parts, [i + 2 * size for i in parts])))
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        rows, first, out, row, col = args
-        steps = [first.type(i) for i in range(LANES)]
-        block = [
-            builder.load(
-                _pointer(
-                    context, builder, source, rows, builder.add(first, i), steps[0]
-                ),
-                align=4,
-            )
-            for i in steps
-        ]
-        # Swap the off-diagonal 1x1 blocks, then the 2x2 ones, then the 4x4 ones.
-        for size in (1, 2, 4):
-            upper = [i + (LANES - size if i & size else 0) for i in range(LANES)]
-            for top in (i for i in range(LANES) if not i & size):
-                pair = block[top], block[top + size]
-                for shift in (0, size):
-                    parts = (2 * (i + shift) + part for i in upper for part in (0, 1))
-                    block[top + shift] = _shuffle(builder, *pair, parts)
-        for i, lanes in zip(steps, block, strict=True):
-            address = _pointer(context, builder, target, out, builder.add(row, i), col)
-            builder.store(lanes, address, align=4)
+        rows, top, out, *corner = args
+        corners = (top, top.type(0)), corner
+        _transpose_block(
+            context, builder, (source, target), (rows, out), corners, stages
+        )
+
+    return types.void(source, types.intp, target, types.intp, types.intp), emit
+
+
+@_intrinsic
+def transpose_real(
+    _: Any, source: Any, first: Any, target: Any, row: Any, col: Any
+) -> Any:
+    """Do as `transpose` for a real ``source[:, first : first + LANES]``."""
+    # Shuffles within the halves of a register are the cheap ones.
+    zips = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
+    halves = (0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15)
+    stages = (2, zips), (1, zips), (4, halves)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        rows, left, out, *corner = args
+        corners = (left.type(0), left), corner
+        _transpose_block(
+            context, builder, (source, target), (rows, out), corners, stages
+        )
 
     return types.void(source, types.intp, target, types.intp, types.intp), emit
 
