@@ -23,7 +23,7 @@ CHROMA = ("red_green", "yellow_blue")
 HUES = ("red", "green", "blue", "cyan", "magenta", "yellow")
 
 _LEAST = 0.01  # added to a ratio before its logarithm
-_LOCKED = 0.05  # the squared share of locked phase past which congruence is logarithmic
+_LOCKED = 0.02  # the squared share of locked phase past which congruence is logarithmic
 _AREA = 2  # samples over which an interlevel product of noise stays correlated
 
 
@@ -45,14 +45,13 @@ GROUPS = (
     Group("marginal", "low_tail", of_chroma=True),
     Group("raw_correlation", "energy", "scale", "spectra", of_chroma=True),
     Group("raw_correlation", "regularity", "scale", "spectra"),
-    Group("magnitude", "sparsity", "scale", "field", of_chroma=True),
-    Group("magnitude", "coherence", "scale", "field"),
+    Group("magnitude", "sparsity", "scale", "totals", of_chroma=True),
+    Group("magnitude", "coherence", "scale", "totals"),
     Group("magnitude", "persistence", "scale", "envelopes"),
-    Group("magnitude", "alignment", "scale", "envelopes"),
     Group("magnitude", "raggedness", "scale", "envelopes"),
     Group("magnitude", "elongation", "scale", "envelopes"),
     Group("magnitude", "direction", "orientation", "envelopes"),
-    Group("phase", "polarity", "scale", "field"),
+    Group("phase", "polarity", "scale", "totals"),
     Group("phase", "congruence", "scale", "phases"),
 )
 
@@ -165,18 +164,16 @@ def _from_spectra(
 def _from_bands(
     means: dict[str, FloatArray], samples: FloatArray
 ) -> Iterator[tuple[str, FloatArray]]:
-    if "field" not in means:
+    if "totals" not in means:
         return
-    total, deviation, square, resultant, share, ridge = _parts(means["field"])
+    total, square, resultant, share, ridge, deviation = _parts(means["totals"])
     yield "sparsity", _paired(_log(deviation / total))
     yield "coherence", _paired(share)
     yield "polarity", _paired(ridge / square)
 
-    if "alignment" in means:
+    if "wide_resultant" in means:
         lasting = means["wide_resultant"] / (resultant + _LEAST * total)
         yield "persistence", _paired(_log(lasting))
-        dot, lengths = _parts(means["alignment"])
-        yield "alignment", dot / (lengths + _LEAST**2 * total[:, 1:] * total[:, :-1])
 
         level, along, _ = _parts(means["near_slopes"])
         yield "raggedness", _paired(_log(along.sum(axis=2) / level.sum(axis=2)))

@@ -4,8 +4,6 @@ Planes are flat, (n, k, pixels), unless a kernel needs neighbours. Sums run in t
 images' precision over short blocks, and in double between blocks.
 """
 
-from typing import Any
-
 import numpy as np
 
 from sklilp._jit import kernel
@@ -61,20 +59,19 @@ def autocovariances(
 def combine_bands(
     bands: ComplexArray, doubled: FloatArray, floor: float
 ) -> tuple[FloatArray, FloatArray]:
-    """Return the magnitudes ``hypot(abs(bands), floor)``, and a field (n, 4, pixels).
+    """Return the magnitudes ``hypot(abs(bands), floor)``, and six means (n, 6).
 
-    The field holds the magnitudes' total, their resultant's x and y, and the total of
-    the even filters' responses. In the resultant each band points at twice its angle,
-    whose cosine and sine are `doubled` (2, k), so that crossing bands cancel.
+    They are of t, t^2, r, r / t, e t and |t - mean t|. At each pixel, t is the total of
+    the magnitudes, e that of the even filters' responses, and r the length of the
+    magnitudes' resultant. In it each band points at twice its angle, whose cosine and
+    sine are `doubled` (2, k), so that crossing bands cancel.
     """
     n, n_bands, size = bands.shape
     precision = doubled.dtype.type
-    magnitudes, field = (
-        np.empty(bands.shape, precision),
-        np.empty((n, 4, size), precision),
-    )
     least = precision(floor * floor)
+    magnitudes, totals = np.empty(bands.shape, precision), np.empty(size, precision)
     sums = np.empty((4, _SHORT_BLOCK), precision)  # stays in the fastest cache
+    means = np.zeros((n, 6))
     for i in range(n):
         for start in range(0, size, _SHORT_BLOCK):
             at, count = np.uintp(start), np.uintp(min(_SHORT_BLOCK, size - start))
@@ -90,41 +87,27 @@ def combine_bands(
                     sums[0, p] += length
                     sums[1, p] += length * cos
                     sums[2, p] += length * sin
-            for j in range(4):
-                for p in range(count):
-                    field[i, j, at + p] = sums[j, p]
-    return magnitudes, field
 
-
-@kernel
-def field_means(field: FloatArray) -> FloatArray:
-    """Return (n, 6): the means of t, |t - mean|, t^2, r, r / t and e t.
-
-    These are the field's total t, resultant's length r and even response e.
-    """
-    n, _, size = field.shape
-    precision = field.dtype.type
-    means = np.zeros((n, 6))
-    for i in range(n):
-        for start in range(0, size, _BLOCK):
-            total = precision(0)
-            for p in _block(start, size):
-                total += field[i, 0, p]
-            means[i, 0] += total / size
-        mean = precision(means[i, 0])
-        for start in range(0, size, _BLOCK):
-            deviation = square = resultant = share = ridge = precision(0)
-            for p in _block(start, size):
-                t, x, y = field[i, 0, p], field[i, 1, p], field[i, 2, p]
+            total = square = resultant = share = ridge = precision(0)
+            for p in range(count):
+                t, x, y, e = sums[0, p], sums[1, p], sums[2, p], sums[3, p]
                 r = np.sqrt(x * x + y * y)
-                deviation += abs(t - mean)
+                totals[at + p] = t
+                total += t
                 square += t * t
                 resultant += r
                 share += r / t
-                ridge += field[i, 3, p] * t
-            for j, part in enumerate((deviation, square, resultant, share, ridge)):
-                means[i, j + 1] += part / size
-    return means
+                ridge += e * t
+            for j, part in enumerate((total, square, resultant, share, ridge)):
+                means[i, j] += part / size
+
+        mean = precision(means[i, 0])
+        for start in range(0, size, _BLOCK):
+            deviation = precision(0)
+            for p in _block(start, size):
+                deviation += abs(totals[p] - mean)
+            means[i, 5] += deviation / size
+    return magnitudes, means
 
 
 @kernel
@@ -143,7 +126,7 @@ def resultant_means(magnitudes: FloatArray, doubled: FloatArray) -> FloatArray:
 
 
 @kernel
-def every_second(planes: Any) -> Any:
+def every_second(planes: ComplexArray) -> ComplexArray:
     """Return a copy of ``planes[:, :, ::2, ::2]``, for even sides."""
     n, count, height, width = planes.shape
     out = np.empty((n, count, height // 2, width // 2), planes.dtype)
@@ -216,24 +199,6 @@ def slope_means(planes: FloatArray, normals: FloatArray) -> FloatArray:
                 means[i, 0, k] += total / size
                 means[i, 1, k] += along / (2 * size)
                 means[i, 2, k] += across / (2 * size)
-    return means
-
-
-@kernel
-def alignment_means(child: FloatArray, parent: FloatArray) -> FloatArray:
-    """Return (n, 2): the mean dot product of two resultants, and of their lengths."""
-    n, _, size = parent.shape
-    means = np.zeros((n, 2))
-    for i in range(n):
-        for start in range(0, size, _BLOCK):
-            dot = lengths = parent.dtype.type(0)
-            for p in _block(start, size):
-                x, y = child[i, 1, p], child[i, 2, p]
-                u, v = parent[i, 1, p], parent[i, 2, p]
-                dot += x * u + y * v
-                lengths += np.sqrt((x * x + y * y) * (u * u + v * v))
-            means[i, 0] += dot / size
-            means[i, 1] += lengths / size
     return means
 
 

@@ -33,7 +33,7 @@ def measure_octaves(
 ) -> dict[str, FloatArray]:
     """Return named measures (n, octave, ...) of each image times its `gain`.
 
-    `wanted` chooses among those of the "spectra", the bands' "field", their "envelopes"
+    `wanted` chooses among those of the "spectra", the bands' "totals", their "envelopes"
     and their "phases". All are means over positions, so a large image can be measured
     in tiles, which bounds the memory and keeps the work in the processor's cache.
     """
@@ -64,14 +64,12 @@ def _tiles(shape: tuple[int, ...], longest: int) -> Iterator[tuple[slice, ...]]:
 def _measure(
     scale: Scale, n_scales: int, neighborhood: int, wanted: Set[str]
 ) -> Iterator[tuple[str, FloatArray]]:
-    """Yield each octave's measures by name. Those of two octaves skip the first."""
+    """Yield each octave's measures by name. The first has no "interlevel"."""
     dtype = scale.spectra.real.dtype
     normals, doubled = _directions(scale.n_orientations, dtype)
-    finer: list[Any] = []  # the last octave's bands and field, on this octave's grid
+    children = None
     for s in range(-1, n_scales):
-        if s > 0:
-            scale = scale.coarser()
-            finer = [_local.every_second(planes) for planes in finer]
+        scale = scale.coarser() if s > 0 else scale
         gain = 4.0 ** -max(s, 0)  # Cropping a spectrum multiplies its image by 4.
         masks = octave_masks(scale.shape, scale.n_orientations, dtype, s < 0)
         if "spectra" in wanted:
@@ -82,20 +80,20 @@ def _measure(
             continue
 
         bands = filter_spectra(scale.spectra, masks.bands, gain=gain)
-        magnitudes, field = _local.combine_bands(_flat(bands), doubled, FLOOR)
-        yield "field", _local.field_means(field)
+        magnitudes, means = _local.combine_bands(_flat(bands), doubled, FLOOR)
+        yield "totals", means
         if "envelopes" in wanted:
             near = _halve(magnitudes.reshape(bands.shape))
             wide = _halve(near)
             yield "near_slopes", _local.slope_means(near, normals)
             yield "wide_slopes", _local.slope_means(wide, normals)
             yield "wide_resultant", _local.resultant_means(_flat(wide), doubled)
-            if finer:
-                yield "alignment", _local.alignment_means(_flat(finer[1]), field)
-        if "phases" in wanted and finer:
-            planes = _flat(finer[0]), _flat(bands), magnitudes
-            yield "interlevel", _local.interlevel_means(*planes)
-        finer = [bands, field.reshape(-1, 4, *scale.shape)]
+        if "phases" in wanted:
+            if children is not None:
+                planes = _flat(children), _flat(bands), magnitudes
+                yield "interlevel", _local.interlevel_means(*planes)
+            # The highpass already lies on the next octave's grid.
+            children = _local.every_second(bands) if s >= 0 else bands
 
 
 def _flat(planes: Any) -> Any:

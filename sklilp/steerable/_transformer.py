@@ -80,7 +80,7 @@ class JointStatsTransformer(ImageTransformer):
     >>> images = np.random.default_rng(0).random((3, 64, 80))
     >>> transformer = JointStatsTransformer().fit(images)
     >>> transformer.transform(images).shape
-    (3, 49)
+    (3, 45)
     >>> transformer.get_feature_names_out()[5]
     'raw_correlation_energy_s0'
     >>> JointStatsTransformer(output="raw").fit_transform(images).shape

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from sklilp.steerable._fft import filter_spectra
+
+SHAPES = [(1, 1), (2, 3), (7, 8), (8, 9), (13, 30), (49, 32), (64, 64), (67, 200)]
+
+
+def random_spectra(shape, dtype):
+    real, imag = np.random.default_rng(0).normal(size=(2, 2, *shape))
+    return (real + 1j * imag).astype(dtype)
+
+
+def assert_close(result, expected, dtype):
+    assert result.dtype == dtype
+    tolerance = 20 * np.finfo(dtype).eps * abs(expected).max()
+    np.testing.assert_allclose(result, expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_equals_numpy_at_any_size(shape, dtype):
+    spectra = random_spectra(shape, dtype)
+    masks = np.random.default_rng(1).normal(size=(3, *shape))
+    masks[1, :, : shape[1] // 2] = 0  # These columns are skipped.
+    masks[2] = 0
+
+    expected = 2j * np.fft.ifft2(spectra[:, None] * masks)
+    assert_close(filter_spectra(spectra, masks, gain=2j), expected, dtype)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_pads_the_high_frequencies_with_zeros(shape):
+    spectra = random_spectra(shape, np.complex128)
+    larger = 2 * shape[0], 3 * shape[1]
+    padded = np.zeros((2, 1, *larger), complex)
+    rows, cols = (np.fft.fftfreq(size, 1 / size).round().astype(int) for size in shape)
+    padded[:, 0, rows[:, None], cols] = spectra
+
+    result = filter_spectra(spectra, np.ones((1, *shape)), larger)
+    assert_close(result, np.fft.ifft2(padded), np.complex128)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from pyrtools.pyramids import SteerablePyramidFreq
+
+from sklilp.steerable import _masks, steerable_pyramid
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("shape", "n_scales", "n_orientations"),
+    [((64, 64), 4, 4), ((48, 80), 3, 6), ((40, 56), 2, 3), ((32, 32), 1, 2)],
+)
+def test_equals_pyrtools(shape, n_scales, n_orientations, dtype):
+    image = np.random.default_rng(0).random(shape).astype(dtype)
+    pyramid = steerable_pyramid(image, n_scales, n_orientations)
+    oracle = SteerablePyramidFreq(image, n_scales, n_orientations - 1, is_complex=True)
+
+    ours = {"residual_highpass": pyramid.highpass, "residual_lowpass": pyramid.lowpass}
+    for s, bands in enumerate(pyramid.bands):
+        ours |= {(s, k): band for k, band in enumerate(bands)}
+    assert ours.keys() == oracle.pyr_coeffs.keys()
+    for key, expected in oracle.pyr_coeffs.items():
+        assert ours[key].real.dtype == dtype
+        # pyrtools interpolates its filters from tables.
+        np.testing.assert_allclose(ours[key], expected, atol=2e-4 * abs(expected).max())
+
+
+@pytest.mark.parametrize("k", range(4))
+def test_band_answers_to_the_documented_angle(k):
+    angle = np.radians(90 - 180 * k / 4)
+    rows, cols = np.mgrid[:64, :64]
+    stripes = np.sin(np.pi / 2 * (rows * np.cos(angle) + cols * np.sin(angle)))
+    assert abs(steerable_pyramid(stripes).bands[0]).mean(axis=(1, 2)).argmax() == k
+
+
+def test_pads_by_reflection():
+    image = np.random.default_rng(0).random((30, 21))
+    padded = np.pad(image, [(0, 2), (0, 3)], mode="symmetric")
+    for ours, expected in zip(
+        steerable_pyramid(image, 3).bands,
+        steerable_pyramid(padded, 3).bands,
+        strict=True,
+    ):
+        np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize(
+    ("image", "message"),
+    [
+        (np.zeros((2, 16, 16)), r"shape \(h, w\)"),
+        (np.zeros((0, 16)), "not empty"),
+        (np.zeros((16, 16), complex), "real array"),
+        (np.full((16, 16), np.nan), "NaN"),
+    ],
+)
+def test_refuses_what_is_not_an_image(image, message):
+    with pytest.raises(ValueError, match=message):
+        steerable_pyramid(image)
+
+
+def test_mask_cache_is_bounded_and_keeps_what_is_used(monkeypatch):
+    monkeypatch.setattr(_masks, "_cache", {})
+    monkeypatch.setattr(_masks, "_CACHE_BYTES", 2**20)
+    favourite = _masks.masks_for((32, 32), 4, np.float32)
+    for height in [*range(8, 508), 4000]:  # The last is larger than the cache.
+        _masks.masks_for((height, 16), 4, np.float32)
+        assert _masks.masks_for((32, 32), 4, np.float32) is favourite
+        assert sum(map(_masks._size, _masks._cache.values())) <= 2**20
+
+    for width in range(1, 400):
+        _masks.masks_for((1, width % 20 + 1), width // 20 + 2, np.float32)
+    assert len(_masks._cache) == _masks._CACHE_ENTRIES
