@@ -17,13 +17,12 @@ _CHUNK_PIXELS = 2**18
 _GROUP_PIXELS = 2**19
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scale:
     """One scale of a stack of images: their spectra, cropped to its grid."""
 
     spectra: ComplexArray  # (n, h, w)
     n_orientations: int
-    _masks: Masks | None = None  # kept here too, as the largest are not cached
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -31,10 +30,7 @@ class Scale:
 
     @property
     def masks(self) -> Masks:
-        if self._masks is None:
-            dtype = self.spectra.real.dtype
-            self._masks = masks_for(self.shape, self.n_orientations, dtype)
-        return self._masks
+        return masks_for(self.shape, self.n_orientations, self.spectra.real.dtype)
 
     def lowpass(self) -> FloatArray:
         """Return the images (n, h, w) without what lies above this scale's bands."""
