@@ -27,26 +27,31 @@ def measure(
 
     Returns the means, and the images' own (n, channels) means and (n,) scales.
     """
-    n, channels, height, width = stack.shape
-    moments = _means.means_and_variances(stack.reshape(n * channels, -1))
-    centres, variances = moments.reshape(2, n, channels)
-    variance = variances.mean(axis=1)
-    brightness = np.abs(centres).max(axis=1)
-    brightness[(brightness == 0) & (variance == 0)] = 1
-    scales = np.sqrt(variance + (FLAT_FLOOR * brightness) ** 2)
-    # This is 1 / scale, but for a flat image, whose rounding noise it suppresses.
-    gains = variance / scales**2 / scales
-
+    centres, scales, gains = _normalisation(stack)
     means: Means = {}
-    for rows, cols in product(_tiles(height, n_levels), _tiles(width, n_levels)):
+    for rows, cols in product(*(_tiles(side, n_levels) for side in stack.shape[2:])):
         tile = stack[..., rows, cols] - centres[..., None, None].astype(stack.dtype)
         tile *= gains[:, None, None, None].astype(stack.dtype)
-        share = tile.size / stack.size
         for kind, values in _measure_tile(tile, n_levels, levels, phase_steps).items():
-            means[kind] = means.get(kind, 0) + share * np.stack(
-                values, 2, dtype=np.float64
-            )
+            by_level = np.stack(values, axis=2, dtype=np.float64)
+            means[kind] = means.get(kind, 0) + tile.size / stack.size * by_level
     return means, centres, scales
+
+
+def _normalisation(stack: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return each channel's mean, and each image's scale and normalising gain."""
+    n, channels = stack.shape[:2]
+    moments = _means.means_and_variances(stack.reshape(n * channels, -1))
+    centres, variances = moments.reshape(2, n, channels)
+    deviations = np.sqrt(variances.mean(axis=1))
+    scales = np.hypot(deviations, FLAT_FLOOR * np.abs(centres).max(axis=1))
+    scales[scales == 0] = FLAT_FLOOR  # A black image is measured as a white one.
+    if not np.all((scales > 1e-30) & (scales < 1e30)):
+        raise ValueError(
+            "An image's contrast lies outside 1e-30 to 1e30. Rescale the image."
+        )
+    # The gain is 1 / scale, but for a flat image, whose rounding noise it suppresses.
+    return centres, scales, (deviations / scales) ** 2 / scales
 
 
 def _tiles(side: int, n_levels: int) -> list[slice]:
@@ -86,9 +91,8 @@ def _measure_tile(
         halvings = max(level - 2, 0)
         sides = (max(side >> halvings, 3) for side in tile.shape[2:])
         softness = powers[1] * 2**halvings
-        means["shape"].append(
-            _means.shape_means(lowpasses[level - 1], *sides, softness)
-        )
+        shapes = _means.shape_means(lowpasses[level - 1], *sides, softness)
+        means["shape"].append(shapes)
 
         if chroma_trees:
             others = [
@@ -111,10 +115,9 @@ def _color_means(
     They are the two chroma magnitudes, the cosine of the phase difference of each of
     three pairs of planes, and the two `tints` times the `contrast`, then over it.
     """
-    maps = [polar[0] for polar in chroma]
-    maps += [
-        a[1] * b[1] + a[2] * b[2] for a, b in combinations([luminance, *chroma], 2)
-    ]
+    maps = [magnitudes for magnitudes, _, _ in chroma]
+    for (_, cos_a, sin_a), (_, cos_b, sin_b) in combinations([luminance, *chroma], 2):
+        maps.append(cos_a * cos_b + sin_a * sin_b)
     maps += [tint * contrast for tint in tints] + [tint / contrast for tint in tints]
     return np.array([values.reshape(len(values), -1).mean(axis=1) for values in maps])
 

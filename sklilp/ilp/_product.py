@@ -237,20 +237,11 @@ def _apply(
 @kernel
 def _lanczos(x: tuple[float, ...], w: tuple[float, ...]) -> tuple[float, float]:
     """Return the values a quarter of a step before and after the middle of 7."""
-    return (
-        w[0] * x[0]
-        + w[1] * x[1]
-        + w[2] * x[2]
-        + w[3] * x[3]
-        + w[4] * x[4]
-        + w[5] * x[5],
-        w[0] * x[6]
-        + w[1] * x[5]
-        + w[2] * x[4]
-        + w[3] * x[3]
-        + w[4] * x[2]
-        + w[5] * x[1],
-    )
+    before, after = w[0] * x[0], w[0] * x[6]
+    for k in range(1, 6):
+        before += w[k] * x[k]
+        after += w[k] * x[6 - k]
+    return before, after
 
 
 @kernel

@@ -143,6 +143,12 @@ def test_degenerate_images_are_finite_and_stable(shape):
         assert np.isfinite(transform(changed.astype(np.float32))).all()
 
 
+@pytest.mark.parametrize("gain", [1e-200, 1e40, 1e200])
+def test_contrast_beyond_floating_point_is_refused(gain):
+    with pytest.raises(ValueError, match="contrast lies outside"):
+        describe(gain * CAMERA)
+
+
 def test_size_and_padding_do_not_show():
     # Sides of 129 are padded by nearly a quarter, and those of 128 not at all.
     noise = np.random.default_rng(0).normal(size=(100, 129, 129)).astype(np.float32)
