@@ -154,6 +154,11 @@ def test_degenerate_images_give_finite_results(name, n_components):
         assert (gmm.predict(X)[0] == -1).all()
 
 
+def test_rounding_errors_on_a_flat_image_are_no_features():
+    image = np.random.default_rng(0).normal(0.3, 1e-9, (64, 64))
+    assert not PhaseGMM().fit_transform([interlevel_product(image, 2)]).any()
+
+
 def test_the_pyramids_are_left_as_they_were(X):
     chi = X[0][2].astype(np.complex64)
     chi.flags.writeable = False

@@ -24,11 +24,15 @@ _ACROSS = (np.arange(6)[:, np.newaxis] + [2, 3, 4]) % 6  # 60 to 120 degrees awa
 
 
 class Contrast:
-    """The roots of one level's magnitudes, scaled so that the highest is 1."""
+    """The roots of one level's magnitudes, scaled so that the highest is 1.
 
-    def __init__(self, bands: ComplexArray) -> None:
+    `rounding` is the magnitude that rounding errors in the image can reach.
+    """
+
+    def __init__(self, bands: ComplexArray, rounding: float) -> None:
         magnitude = np.abs(bands)
         self.peak = float(magnitude.max()) or 1.0
+        self.rounding = rounding / self.peak
         magnitude /= self.peak
         self.maps = np.sqrt(magnitude, dtype=np.float32, order="C")
         decile = self.maps.size // 10

@@ -265,7 +265,10 @@ class PhaseGMM(TransformerMixin, BaseEstimator):
             tol=self.tol,
         )
         # Workers in other processes are sent only the levels that they need.
-        items = [{level: pyramid[level] for level in levels} for pyramid in pyramids]
+        items = [
+            ILPPyramid({n: p[n] for n in levels}, p.image_shape, p.image_peak)
+            for p in pyramids
+        ]
         fits = list(map_items(work, items, n_jobs=self.n_jobs, verbose=self.verbose))
         if failed := [index for index, fit in enumerate(fits) if not fit.converged]:
             self._warn_of(failed)

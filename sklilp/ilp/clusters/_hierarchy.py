@@ -1,28 +1,27 @@
 """The clusters of several levels, tied into one tree."""
 
-from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from sklilp._typing import ComplexArray, FloatArray, IntArray, Table
-from sklilp.ilp._pyramid import SUBBAND_ANGLES
+from sklilp._typing import FloatArray, IntArray, Table
+from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid
 from sklilp.ilp.clusters._level import Fit, fit_level
 
 _TURN_COST = 2.0  # a parent one subband away counts as this many coefficients further
 
 
 def fit_levels(
-    coefficients: Mapping[int, ComplexArray],
+    pyramid: ILPPyramid,
     n_components: float | str,
     max_iter: int,
     tol: float,
 ) -> Fit:
     """Cluster each level of one image."""
     fits = [
-        fit_level(coefficients[level], level, n_components, max_iter, tol)
-        for level in sorted(coefficients, reverse=True)
+        fit_level(pyramid, level, n_components, max_iter, tol)
+        for level in reversed(pyramid.levels)
     ]
     tables, scores, n_iters, converged = zip(*fits, strict=True)
     return Fit(_link(tables), sum(scores) / len(fits), max(n_iters), all(converged))

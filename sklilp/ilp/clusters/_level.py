@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, Table
+from sklilp._typing import Table
+from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._contrast import Contrast
 from sklilp.ilp.clusters._gaussians import areas
 from sklilp.ilp.clusters._subband import Subband
 from sklilp.ilp.clusters._table import make_table
+
+_EPSILON = 1e-7  # of the largest pixel: single precision holds no finer detail
 
 
 class Fit(NamedTuple):
@@ -21,11 +24,16 @@ class Fit(NamedTuple):
 
 
 def fit_level(
-    chi: ComplexArray, level: int, n_components: float | str, max_iter: int, tol: float
+    pyramid: ILPPyramid,
+    level: int,
+    n_components: float | str,
+    max_iter: int,
+    tol: float,
 ) -> Fit:
-    """Cluster each subband of `chi`, of shape (h, w, 6)."""
+    """Cluster each subband of one level."""
+    chi = pyramid[level]
     bands = chi.astype(np.result_type(chi, np.complex64), copy=False).transpose(2, 0, 1)
-    contrast = Contrast(bands)
+    contrast = Contrast(bands, rounding=(2**level * _EPSILON * pyramid.image_peak) ** 2)
     mixtures = [
         Subband(band, index, contrast, max_iter, tol).fit(n_components)
         for index, band in enumerate(bands)
@@ -33,7 +41,8 @@ def fit_level(
 
     subbands = np.repeat(range(len(bands)), [len(m.gaussians) for m in mixtures])
     gaussians = np.concatenate([m.gaussians for m in mixtures])
-    masses = np.concatenate([m.amplitudes for m in mixtures]) * areas(gaussians)
+    masses = np.concatenate([m.amplitudes for m in mixtures])
+    masses *= areas(gaussians)
     backgrounds = np.array([m.background for m in mixtures])
     totals = backgrounds + np.bincount(subbands, np.abs(masses), len(bands))
     table = make_table(

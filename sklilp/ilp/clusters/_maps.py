@@ -21,7 +21,7 @@ def regenerate(table: Table, like: ILPPyramid, levels: Iterable[int]) -> ILPPyra
             _, gaussians, amplitudes = read_subband(table, level, subband)
             _em.paint(band, gaussians, amplitudes)
         coefficients[level] = np.moveaxis(bands, 0, -1)
-    return ILPPyramid(coefficients, like.image_shape)
+    return ILPPyramid(coefficients, like.image_shape, like.image_peak)
 
 
 def label_map(table: Table, image_shape: tuple[int, int], level: int) -> IntArray:

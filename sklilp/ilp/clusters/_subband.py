@@ -49,7 +49,7 @@ class Subband:
     ) -> None:
         self.chi = np.ascontiguousarray(band / contrast.peak, dtype=np.complex64)
         self.data, peak, energy = _compress(self.chi, contrast.maps[index])
-        is_flat = peak < _FAINTEST
+        is_flat = peak < max(_FAINTEST, contrast.rounding)
         self.energy = 0.0 if is_flat else energy
         self.floor = math.inf if is_flat else (_FAINTEST * peak) ** (_POWER / 2)
         self.index = index
@@ -147,7 +147,7 @@ def _compress(
             # This is contrast ** (_POWER - 2), without the cost of a general power.
             data[r, c] = chi[r, c] * (1 / math.sqrt(contrast[r, c] + 1e-12))
             highest = max(highest, contrast[r, c])
-            energy += contrast[r, c] ** 4
+            energy += float(contrast[r, c]) ** 4
     return data, highest**2, energy
 
 
@@ -156,7 +156,7 @@ def _norms(values: ComplexArray) -> tuple[float, float]:
     """Sum the squared magnitudes, and the magnitudes."""
     energy = total = 0.0
     for value in values.ravel():
-        power = value.real**2 + value.imag**2
+        power = float(value.real**2 + value.imag**2)
         energy += power
         total += math.sqrt(power)
     return energy, total
