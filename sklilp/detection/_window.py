@@ -171,29 +171,33 @@ def _centroids(stack: FloatArray) -> tuple[FloatArray, np.ndarray]:
     The statistics ignore position, and a plateau that the scene's border or a
     neighbour cuts short is off-centre. The edges say where in a window the object is.
     """
-    profiles = [np.zeros((len(stack), side), stack.dtype) for side in stack.shape[1:]]
-    _sum_edges(stack, *profiles)
-    total = profiles[0].sum(axis=1, keepdims=True)
-    moments = [
-        np.sum(profile * (np.arange(side) - side / 2), axis=1)
-        for profile, side in zip(profiles, stack.shape[1:], strict=True)
-    ]
-    return np.column_stack(moments) / np.where(total > 0, total, 1), total[:, 0] > 0
+    sums = np.zeros((len(stack), 3))
+    # Edges are measured between pixels, where four of them meet.
+    places = (
+        np.arange(1, side, dtype=stack.dtype) - side / 2 for side in stack.shape[1:]
+    )
+    _sum_edges(stack, *places, sums)
+    busy = sums[:, 0] > 0
+    return sums[:, 1:] / np.where(busy, sums[:, 0], 1)[:, None], busy
 
 
 @kernel
-def _sum_edges(stack: FloatArray, by_row: FloatArray, by_col: FloatArray) -> None:
-    """Sum the edge strength at each pixel's top left corner, by row and by column."""
-    for n, image in enumerate(stack):
-        for row in range(1, len(image)):
-            line, above, cols = image[row], image[row - 1], by_col[n]
-            total = by_row[n, row]
-            for col in range(len(line) - 1):
-                a, b, c, d = above[col], above[col + 1], line[col], line[col + 1]
+def _sum_edges(
+    stack: FloatArray, rows: FloatArray, cols: FloatArray, sums: FloatArray
+) -> None:
+    """Sum each image's edge strength: plain, times `rows`, and times `cols`."""
+    for n in range(len(stack)):
+        for i in range(len(rows)):
+            above, below = stack[n, i], stack[n, i + 1]
+            total = moment = stack.dtype.type(0)
+            for j in range(len(cols)):
+                a, b, c, d = above[j], above[j + 1], below[j], below[j + 1]
                 edge = abs(a - b) + abs(c - d) + abs(a - c) + abs(b - d)
-                cols[col + 1] += edge
                 total += edge
-            by_row[n, row] = total
+                moment += edge * cols[j]
+            sums[n, 0] += total
+            sums[n, 1] += total * rows[i]
+            sums[n, 2] += moment
 
 
 def _saliency_map(

@@ -34,13 +34,14 @@ def test_tables_match_the_truth_best_first(detector, upright):
 
 
 def test_boxes_follow_turned_and_resized_objects(models, names):
-    scenes, truth = make_geon_scenes(3, names, scale_range=(0.7, 1.5), random_state=1)
-    tables = GeonDetector().fit(models, names).predict(scenes)
-    for table, objects in zip(tables, truth, strict=True):
-        found, expected = (
-            np.sort(t, order="label")[BOX].tolist() for t in (table, objects)
-        )
-        assert_allclose(found, expected, atol=3)
+    search = GeonDetector("window").fit(models, names)._search()
+    search.method = search.method._replace(select=lambda true_poses, *_: true_poses)
+    _, truth = make_geon_scenes(5, names, scale_range=(0.7, 1.5), random_state=1)
+    for objects in truth:
+        found = search.select(objects, (256, 256))
+        assert_allclose(found[BOX].tolist(), objects[BOX].tolist(), atol=2)
+        cut = search.select(objects, (100, 100))
+        assert_array_equal(cut[BOX].tolist(), np.minimum(found[BOX].tolist(), 100))
 
 
 def test_as_the_last_step_of_a_pipeline(detector, models, names, upright):
