@@ -15,6 +15,7 @@ from sklilp.steerable.synthesis._noise import amplitudes
 from sklilp.steerable.synthesis._placement import align, center, is_lone_object
 
 _GOAL = 0.02  # the mismatch at which to stop: a similarity of 0.99
+_OBJECT_GOAL = 0.007  # Errors that a texture hides show on a smooth surface.
 _PATIENCE = 3  # rounds
 _PROGRESS = 0.85  # the share to which the loss must fall within them
 
@@ -27,14 +28,14 @@ class Descent:
         self._amplitudes = amplitudes(loss.target.octaves, image.shape)
         self._history: list[float] = []  # the loss after each round
         self._steps: Iterator[Point]
-        self.mismatch = math.inf
+        self.mismatch, self._goal = math.inf, _GOAL
         self._begin(loss.evaluate(image))
 
     @property
     def is_over(self) -> bool:
         recent = self._history[-_PATIENCE - 1 :]
         is_stuck = len(recent) > _PATIENCE and recent[-1] >= _PROGRESS * recent[0]
-        return is_stuck or self.mismatch < _GOAL
+        return is_stuck or self.mismatch < self._goal
 
     @property
     def image(self) -> FloatArray:
@@ -53,7 +54,9 @@ class Descent:
     def _do_round(self, n_steps: int) -> None:
         self._history.append(self.step(n_steps).loss)
         target = self.loss.target
-        if is_lone_object(self.point.image):
+        is_object = is_lone_object(self.point.image)
+        self._goal = _OBJECT_GOAL if is_object else _GOAL
+        if is_object:
             if len(self._history) % _PATIENCE == 0:
                 self._consider(align(self.point.image, target), tolerance=0.98)
             self._consider(center(self.point.image, target.model.n_scales), tolerance=2)

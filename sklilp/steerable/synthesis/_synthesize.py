@@ -36,8 +36,8 @@ def synthesize(
 ) -> FloatArray:
     """Make images that have the given joint statistics, starting from noise.
 
-    The search ends when each constraint is within 2% of its target at each scale, or
-    when it can get no closer. See :doc:`/guide/synthesis`.
+    The search ends when each constraint is within 2% of its target at each scale (a
+    lone object gets closer), or can get no nearer. See :doc:`/guide/synthesis`.
 
     Parameters
     ----------

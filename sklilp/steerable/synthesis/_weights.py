@@ -18,19 +18,24 @@ def natural_sizes(target: Target) -> FloatArray:
     model, sizes = target.model, np.ones_like(target.row)
     wanted, size, gains = model.split(target.row), model.split(sizes), model.gains()
 
-    # Heavy tails make higher moments restless. Those of a faint image mean nothing.
+    # Any flaw in a periodic pattern leaks into the empty octaves below it.
+    doublings = 2.0 ** np.arange(len(gains))
+    leaks = np.maximum.accumulate(target.octaves[:-1] * doublings) / doublings
+    faint = gains * (0.1 * leaks + FAINT)
+
+    # Higher moments vary more under heavy tails, and mean little in a faint image.
     tails = np.maximum(np.r_[wanted.pixel[3], wanted.kurtosis], 1)
     lowpass = np.abs(wanted.lowpass[:, 0])
-    fading = np.r_[1, 1 + 0.1 * FAINT * gains / (lowpass + 1e-12)]
+    fading = np.r_[1, 1 + 0.1 * faint / (lowpass + 1e-12)]
     skew, kurtosis = fading * np.sqrt(tails / 2), fading * 0.75 * tails
     size.pixel[:4] = 0.5, 0.5, skew[0], kurtosis[0]
     size.skew[:], size.kurtosis[:] = skew[1:], kurtosis[1:]
     size.highpass[:] = np.abs(wanted.highpass) + FAINT
-    size.lowpass[:] = (lowpass + FAINT * gains)[:, None]
+    size.lowpass[:] = (lowpass + faint)[:, None]
 
     variances = np.abs(wanted.auto[:, :, 0])
     nearby = np.convolve(target.octaves, [0.0025, 0.2, 0.01], "valid")
-    floors = 0.05 * variances.mean(axis=1) + gains[:-1] * (nearby + FAINT)
+    floors = 0.05 * variances.mean(axis=1) + gains[:-1] * nearby + faint[:-1]
     spreads = np.sqrt(variances + floors[:, None])
     first, second = np.triu_indices(model.n_orientations, 1)
     size.auto[:] = spreads[:, :, None] ** 2
