@@ -8,3 +8,4 @@ extras = project["optional-dependencies"]
 for requirement in project["dependencies"] + extras["examples"] + extras["test"]:
     if ">=" in requirement:
         print(requirement.replace(">=", "=="))
+print("pyparsing<3.3")  # later ones warn about how that matplotlib calls them
