@@ -15,8 +15,8 @@ from sklilp.detection.pose._views import REACH, Edges, View
 
 RIGID, QUADRATIC, CUBIC = 2, 6, 10  # how many of a warp's coefficients may change
 
-# The price of each real number of a warp: shifts and turns are free.
-_STIFFNESS = np.repeat([0, 0, 4e-3, 1e-3, 1e-3, 1e-3, 3e-4, 3e-4, 3e-4, 3e-4], 2)
+# The price of each coefficient of a warp: shifts and turns are free.
+_STIFFNESS = np.array([0, 0, 4e-3, 1e-3, 1e-3, 1e-3, 3e-4, 3e-4, 3e-4, 3e-4])
 _DAMPING = 5e-4
 _BORDER = 1  # pixels at the scene's border, whose gradients are not to be trusted
 
@@ -32,24 +32,11 @@ def align(
     edges = view.edges
     slopes = gradients(sample(pyramid, warps, view.grid))
     offsets, likeness = match_edges(slopes, edges, tolerance)
-    seen = in_scene(pyramid, warps, edges.points) * edges.weights
-    likeness *= seen
-    stiffness = _STIFFNESS[: 2 * n_terms] / view.grid.pitch**2
-    bends = (warps / warps[:, 1:2]).view(np.float64)
-    steps = np.zeros_like(bends)
-    pulls = likeness / (1 + np.float32(0.4 / tolerance**2) * offsets**2)
-    _solve(
-        edges.slopes,
-        pulls,
-        offsets,
-        bends,
-        stiffness,
-        _DAMPING / view.grid.pitch**2,
-        steps,
-    )
-    found = np.vecdot(likeness, np.exp(np.float32(-0.5 / tolerance**2) * offsets**2))
-    share = found / (0.3 + 0.7 * seen.sum(axis=1))
-    return warps + warps[:, 1:2] * steps.view(np.complex128), share
+    seen = in_scene(pyramid, warps, edges.points)
+    pulls, shares = _weigh_matches(offsets, likeness, seen, edges.weights, tolerance)
+    warps = warps.copy()
+    _step(warps, n_terms, edges.slopes, pulls, offsets, view.grid.pitch)
+    return warps, shares
 
 
 def in_scene(pyramid: Pyramid, warps: ComplexArray, points: ComplexArray) -> FloatArray:
@@ -78,20 +65,10 @@ def match_edges(
     likeness in [0, 1], which is high if it is parallel and stands out.
     """
     n, _, height, width = slopes.shape
-    nearness = 1 / (1 + (np.arange(-REACH, REACH + 1) / (1.5 * tolerance)) ** 2)
     out = np.empty((2, n, len(edges.pixels)), np.float32)
     flat = slopes.reshape(n, 2, height * width)
-    _match(
-        flat,
-        edges.pixels,
-        edges.steps,
-        edges.normals,
-        edges.inner,
-        nearness.astype(np.float32),
-        out,
-    )
-    out[0] -= edges.crests
-    out[0] *= edges.strides
+    lines = edges.pixels, edges.steps, edges.strides, edges.crests
+    _match(flat, *lines, edges.normals, edges.inner, tolerance, out)
     return out[0], out[1]
 
 
@@ -111,13 +88,17 @@ def _match(
     slopes: FloatArray,
     pixels: IntArray,
     steps: IntArray,
+    strides: FloatArray,
+    crests: FloatArray,
     normals: ComplexArray,
     inner: FloatArray,
-    nearness: FloatArray,
+    tolerance: float,
     out: FloatArray,
 ) -> None:
     n = 2 * REACH + 1
-    along = np.empty(n, np.float32)
+    along, nearness = np.empty(n, np.float32), np.empty(n, np.float32)
+    for t in range(n):
+        nearness[t] = 1 / (1 + ((t - REACH) / (1.5 * tolerance)) ** 2)
     for k in range(len(slopes)):
         gx, gy = slopes[k, 0], slopes[k, 1]
         floor = 1e-12
@@ -149,40 +130,70 @@ def _match(
             power = gx[at] ** 2 + gy[at] ** 2
             parallel = (along[best] ** 2 / (power + 1e-20)) ** 4
             prominent = 1.35 * power / (power + 0.7 * energy / n + floor)
-            out[0, k, p] = best - REACH + min(max(shift, -1.0), 1.0)
+            crest = best - REACH + min(max(shift, -1.0), 1.0)
+            out[0, k, p] = (crest - crests[p]) * strides[p]
             out[1, k, p] = parallel * min(1.0, prominent)
 
 
 @kernel
-def _solve(
+def _weigh_matches(
+    offsets: FloatArray,
+    likeness: FloatArray,
+    seen: FloatArray,
+    weights: FloatArray,
+    tolerance: float,
+) -> tuple[FloatArray, FloatArray]:
+    """Return each match's robust weight, and each window's share of close matches."""
+    n, n_points = offsets.shape
+    pulls, shares = np.empty((n, n_points), np.float32), np.empty(n, np.float32)
+    for k in range(n):
+        found, in_sight = 0.0, 0.0
+        for p in range(n_points):
+            weight, miss = weights[p] * seen[k, p], (offsets[k, p] / tolerance) ** 2
+            pulls[k, p] = weight * likeness[k, p] / (1 + 0.4 * miss)
+            found += weight * likeness[k, p] / (1 + miss / 16) ** 8  # nearly Gaussian
+            in_sight += weight
+        shares[k] = found / (0.3 + 0.7 * in_sight)
+    return pulls, shares
+
+
+@kernel
+def _step(
+    warps: ComplexArray,
+    n_terms: int,
     slopes: FloatArray,
     pulls: FloatArray,
     offsets: FloatArray,
-    bends: FloatArray,
-    stiffness: FloatArray,
-    damping: float,
-    steps: FloatArray,
+    pitch: float,
 ) -> None:
-    """Minimise sum(pull (slope . step - offset)^2) + sum(stiffness (bend + step)^2)."""
-    n, n_points = len(stiffness), slopes.shape[1]
+    """Minimise sum(pull (slope . step - offset)^2) + sum(stiffness (bend + step)^2).
+
+    Steps and bends are in the model's frame, as pairs of real numbers.
+    """
+    n, n_points = 2 * n_terms, slopes.shape[1]
     system, pulled = np.empty((n, n + 1)), np.empty(n_points, np.float32)
-    for k in range(len(offsets)):
+    for k in range(len(warps)):
+        turn = warps[k, 1]
         for a in range(n):
             total = np.float32(0)
             for p in range(n_points):
                 pulled[p] = pulls[k, p] * slopes[a, p]
                 total += pulled[p] * offsets[k, p]
-            system[a, n] = total - stiffness[a] * bends[k, a]
+            bend = warps[k, a // 2] * turn.conjugate() * abs(turn) ** -2.0
+            stiffness = _STIFFNESS[a // 2] / pitch**2
+            system[a, n] = total - stiffness * (bend.imag if a % 2 else bend.real)
             for b in range(a + 1):
                 total = np.float32(0)
                 for p in range(n_points):
                     total += pulled[p] * slopes[b, p]
                 system[a, b] = system[b, a] = total
-            system[a, a] += stiffness[a] + damping
+            system[a, a] += stiffness + _DAMPING / pitch**2
         for a in range(n):  # Gauss-Jordan: the system is positive definite
             for b in range(n):
                 ratio = system[b, a] / system[a, a] if b != a else 0.0
                 for c in range(n + 1):
                     system[b, c] -= ratio * system[a, c]
         for a in range(n):
-            steps[k, a] = system[a, n] / system[a, a]
+            warps[k, a // 2] += (
+                turn * (1j if a % 2 else 1) * (system[a, n] / system[a, a])
+            )

@@ -21,10 +21,13 @@ class EdgeCues(NamedTuple):
 class AreaCues(NamedTuple):
     """How a window compares with the model, pixel by pixel."""
 
-    figure: FloatArray  # the correlation of its grey levels with the silhouette
-    standout: FloatArray  # its object's share of edge power, against its surround
     agreement: FloatArray  # the correlation of signed gradients inside the outline
+    orientation: FloatArray  # that of squared gradients, which stray edges lower
     detail: FloatArray  # the log of how many of the model's edge pixels are in sight
+    # The rest set an object against its ground, so a crop has none.
+    figure: FloatArray | float = 0.0  # the correlation of grey levels and silhouette
+    standout: FloatArray | float = 0.5  # the object's share of the edge power
+    calm: FloatArray | float = 0.0  # how much smoother its even parts are
 
 
 def read_edges(slopes: FloatArray, view: View, visible: FloatArray) -> EdgeCues:
@@ -58,28 +61,27 @@ def read_area(
     depth = view.depth.ravel()
     body = (depth > (-1.6 if has_outline else 1.5)).astype(np.float32)
     seen = body * visible
+    inside = seen * (depth > 2) if has_outline else seen
     own = _soften(gradients(view.grey[None]), body[None])[0][0]
     soft, power, mean_power = _soften(slopes, seen)
-    mass = np.vecdot(seen, (own**2).sum(axis=0))
-    inside = seen * (depth > 2) if has_outline else seen
-    norm = np.sqrt(mass * np.vecdot(seen, (soft**2).sum(axis=1)) + 1e-6)
-    agreement = np.vecdot((soft * own).sum(axis=1), inside) / norm
+    both, theirs, ours = (soft * own).sum(1), (soft**2).sum(1), (own**2).sum(0)
+    mass = np.vecdot(seen, ours)
+    agreement = np.vecdot(inside, both) / np.sqrt(mass * np.vecdot(seen, theirs) + 1e-6)
+    norm = np.sqrt(np.vecdot(seen, ours**2) * np.vecdot(seen, theirs**2) + 1e-6)
+    orientation = np.vecdot(seen, 2 * both**2 - theirs * ours) / norm
+    cues = AreaCues(agreement, orientation, np.log1p(mass))
     if not has_outline:
-        return AreaCues(
-            np.zeros_like(mass), np.full_like(mass, 0.5), agreement, np.log1p(mass)
-        )
+        return cues
 
     surround = _mean(power, ((depth < -2) & (depth > -6)) * visible)
-    standout = np.minimum(mean_power / (mean_power + surround + 1e-12), 0.85)
+    even_parts = _mean(power, inside / (1 + 20 * ours) ** 2 + 1e-4 * seen)
     rim = (np.abs(depth) < 4.5) * visible
-    grey, side = (
-        x - _mean(x, rim)[:, None]
-        for x in (windows.reshape(rim.shape), depth.clip(-1.5, 1.5))
+    figure = _correlate(windows.reshape(rim.shape), depth.clip(-1.5, 1.5), rim)
+    return cues._replace(
+        figure=np.abs(figure),
+        standout=np.minimum(mean_power / (mean_power + surround + 1e-12), 0.85),
+        calm=surround / (surround + even_parts + 0.02 * mean_power + 1e-12),
     )
-    figure = np.abs(_mean(grey * side, rim)) / np.sqrt(
-        _mean(grey**2, rim) * _mean(side**2, rim) + 1e-14
-    )
-    return AreaCues(figure, standout, agreement, np.log1p(mass))
 
 
 def _soften(slopes: FloatArray, body: FloatArray) -> tuple[FloatArray, ...]:
@@ -94,3 +96,9 @@ def _soften(slopes: FloatArray, body: FloatArray) -> tuple[FloatArray, ...]:
 
 def _mean(values: FloatArray, weights: FloatArray) -> FloatArray:
     return np.vecdot(values, weights) / (weights.sum(axis=1) + 1e-6)
+
+
+def _correlate(a: FloatArray, b: FloatArray, weights: FloatArray) -> FloatArray:
+    a, b = (x - _mean(x, weights)[:, None] for x in (a, b))
+    spread = _mean(a**2, weights) * _mean(b**2, weights)
+    return _mean(a * b, weights) / np.sqrt(spread + 1e-14)

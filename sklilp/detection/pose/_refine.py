@@ -14,6 +14,7 @@ from sklilp.detection.pose._sampling import Pyramid, rigid_warps
 # A stage passes on every fit whose promise is sure, and its quota of the others.
 SURE = 0.72
 _QUOTAS = (32, 20, 10, 4)
+_SURE_PER_PLACE = 8  # round and periodic objects fit in countless ways
 _HOPELESS = 0.35
 _SCALE_SLACK = 1.15  # a turn in depth can make an object seem out of range
 
@@ -61,7 +62,7 @@ def sift(
 def polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
     """Align both warps of each fit at full detail."""
     rigid, bent, promise = fits
-    for tolerance in (1.5, 1.0, 0.7):
+    for tolerance in (2.5, 1.5, 1.0, 0.7):
         rigid = align(pyramid, model.bold, rigid, RIGID, tolerance)[0]
     for n_terms, tolerance in (
         (QUADRATIC, 2.0),
@@ -111,12 +112,14 @@ def _distinct(
     for i in range(len(promise)):
         if quota == 0:
             break
-        reach = gap**2 * (turns[i].real ** 2 + turns[i].imag ** 2)
+        size = turns[i].real ** 2 + turns[i].imag ** 2  # distances are squared
+        n_near, is_new = 0, True
         for j in kept[:n]:
             a, b = shifts[i] - shifts[j], (turns[i] - turns[j]) * (2 / 3)
-            if max(a.real**2 + a.imag**2, b.real**2 + b.imag**2) < reach:
-                break
-        else:
+            apart, unlike = a.real**2 + a.imag**2, b.real**2 + b.imag**2
+            n_near += apart < size / 4
+            is_new &= max(apart, unlike) >= gap**2 * size
+        if is_new and (n_near < _SURE_PER_PLACE or promise[i] < SURE):
             kept[n] = i
             n += 1
             quota -= promise[i] < SURE

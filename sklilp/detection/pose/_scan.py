@@ -138,7 +138,7 @@ def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
         warps = np.where(gain[:, None] > 0.06, straight, fits.rigid)
         centres = warps[:, 0] + warps[:, 1] * model.centre
         table["row"], table["col"] = centres.imag, centres.real
-        table["angle"] = -np.angle(warps[:, 1], deg=True) % 360
+        table["angle"] = (360 - np.angle(warps[:, 1], deg=True)) % 360
         table["scale"] = np.abs(warps[:, 1]) / model.size
         keep = in_range(warps, model, bank.scale_range)
         if keep.any():

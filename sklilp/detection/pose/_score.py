@@ -22,8 +22,8 @@ EQUAL_WEIGHTS = np.full(4, 0.25)
 
 # Each constraint's similarity for a fit that only just convinces. Counting from
 # there keeps the threshold's meaning under any weights.
-_PAR = np.array([0.89, 0.80, 0.77, 0.66])
-_STATISTICS_GAIN = np.array([26.8, 34.3])  # for shape and for look
+_PAR = np.array([0.88, 0.79, 0.76, 0.65])
+_STATISTICS_GAIN = np.array([22.8, 25.5])  # for shape and for look
 _TEMPERATURE = 4.0  # spreads the scores, which would otherwise crowd at 0 and 1
 _HALO = 2.1  # pixels of a view around an object in front that it also spoils
 
@@ -70,23 +70,25 @@ def weigh(
         )
 
     shape = (
-        -46.2  # S0
-        + 17.3 * stiff.support
-        + 9.6 * stiff.weakest
-        + 16.3 * edges.support
-        + 10.7 * area.figure
-        + 15.3 * area.standout
-        + 1.9 * resolution
-        - 6.9 * edges.hidden
+        -43.9
+        + 14.2 * stiff.support
+        + 8.1 * stiff.weakest
+        + 10.3 * edges.support
+        + 10.6 * area.figure
+        + 14.5 * area.standout
+        + 4.0 * area.calm
+        + 6.1 * area.orientation
+        + 2.5 * resolution
+        - 7.0 * edges.hidden
     )
     look = (
-        -95.9  # L0
-        + 27.5 * area.agreement
-        + 8.8 * area.detail
-        + 21.4 * edges.support
-        + 12.8 * edges.weakest
-        + 6.6 * model.has_outline
-        - 6.5 * edges.hidden
+        -83.7
+        + 30.7 * area.agreement
+        + 7.1 * area.detail
+        + 19.1 * edges.support
+        + 11.2 * edges.weakest
+        + 7.8 * model.has_outline
+        - 7.0 * edges.hidden
     )
     return np.column_stack([shape, look]), edges.support - stiff.support
 

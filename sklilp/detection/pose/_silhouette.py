@@ -6,18 +6,12 @@ from scipy import ndimage
 
 from sklilp._typing import FloatArray
 
-_SMALLEST_SIDE = 6
 _SMALLEST_AREA = 16
 
 
 def check_model(model: FloatArray) -> None:
     """Raise a ValueError if a (2, h, w) grey and alpha picture shows nothing to find."""
     grey, alpha = model
-    if min(grey.shape) < _SMALLEST_SIDE:
-        raise ValueError(
-            f"it is {grey.shape[0]}x{grey.shape[1]} pixels, and a model needs "
-            f"{_SMALLEST_SIDE} or more a side"
-        )
     if not (alpha > 0.5).any():
         raise ValueError("it is blank: all of it is transparent")
     if alpha.min() > 0.5 and np.ptp(grey) <= 1e-6 * np.abs(grey).max():

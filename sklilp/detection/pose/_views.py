@@ -88,7 +88,7 @@ def build_frame(model: FloatArray) -> Frame:
     rows, cols = np.nonzero(mask > 0.5)
     origin = complex(cols.mean(), rows.mean())
     minor, major = np.sqrt(np.linalg.eigvalsh(np.cov(rows, cols, ddof=0)) + 1 / 12)
-    size = float(np.sqrt(12 * major * max(minor, major / 5)))
+    size = float(np.sqrt(12 * major * max(minor, major / 12)))
     pad = int(size / 4) + 2
     if ground is None:
         grey = np.pad(grey, pad, "edge")
