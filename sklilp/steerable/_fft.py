@@ -3,7 +3,8 @@
 Most of the pyramid's time goes here. A general FFT must be handed the product in full,
 and transforms its zeros too. This one applies the mask as it reads, skips empty
 columns, and takes eight lines through each butterfly together. The algorithm is Cooley
-and Tukey's mixed-radix decimation in time.
+and Tukey's mixed-radix decimation in time. On the pyramid's bands it takes about half
+the time of `scipy.fft`, with which the statistics would miss their speed target.
 """
 
 from functools import lru_cache
@@ -15,8 +16,8 @@ from sklilp._jit import kernel
 from sklilp._lanes import LANES, load, store, times, times_j, transpose, weigh
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 
-# How to transform along one axis: the radix of each stage, the slot in which each given
-# frequency waits for the first stage, and the roots of unity.
+# How to transform along one axis: the radix of each stage, the given frequency that
+# each place of the first stage reads (or -1 for padding), and the roots of unity.
 _Plan = tuple[IntArray, IntArray, ComplexArray]
 
 
@@ -36,7 +37,8 @@ def filter_spectra(
     rows, cols = shape or (height, width)
     dtype = spectra.dtype
     out = np.empty((n, len(masks), rows, cols), dtype)
-    strips = np.empty((-(-rows // LANES) * -(-width // LANES) * LANES, LANES), dtype)
+    pitch = -(-width // LANES) * LANES + 1
+    strips = np.empty((-(-rows // LANES), pitch, LANES), dtype)
     _filter(
         np.ascontiguousarray(spectra),
         np.ascontiguousarray(masks, spectra.real.dtype),
@@ -56,11 +58,11 @@ def _plan(given: int, size: int, dtype: np.dtype[Any]) -> _Plan:
         while rest % radix == 0:
             radices.append(radix)
             rest //= radix
-    slots = np.arange(size).reshape(radices).T.ravel()
-    frequencies = np.fft.ifftshift(np.arange(given) - given // 2)
+    frequencies = np.full(size, -1, np.intp)
+    frequencies[np.fft.ifftshift(np.arange(given) - given // 2)] = np.arange(given)
+    digit_reversed = frequencies.reshape(radices).T.ravel()
     roots = np.exp(2j * np.pi / size * np.arange(size)).astype(dtype)
-    # The first stage needs no twiddles, which saves the most for a large radix.
-    return np.array(radices[::-1], np.intp), slots[frequencies], roots
+    return np.array(radices, np.intp), digit_reversed, roots
 
 
 @kernel
@@ -73,42 +75,50 @@ def _filter(
     strips: ComplexArray,
     out: ComplexArray,
 ) -> None:
-    """Transform down the columns into `strips` of LANES rows, then along each strip."""
+    """Transform down the columns into `strips` of LANES rows, then along each strip.
+
+    The input of each transform follows a line of zeros, which is its frequency -1.
+    """
     height, width = spectra.shape[1:]
     rows, cols = out.shape[2:]
-    pitch = -(-width // LANES) * LANES
-    down_radices, down_slots, down_roots = down
-    across_radices, across_slots, across_roots = across
+    n_strips, pitch, _ = strips.shape
+    lines = strips.reshape(-1, LANES)
+    down_radices, down_order, down_roots = down
+    radices, order, roots = across
+    masked = np.zeros((1 + height, LANES), out.dtype)
     work = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
     spare = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
+    for strip in range(n_strips):
+        store(lines, strip * pitch, 0, load(masked, 0, 0))
+
     for k in range(len(masks)):
         mask = masks[k]
-        live = _live_columns(mask)
+        is_live = _live_groups(mask)
+        live_order = order.copy()
+        for place, col in enumerate(live_order):
+            live_order[place] = col if is_live[col // LANES] else -1
+
         for i in range(len(spectra)):
             spectrum, image = spectra[i], out[i, k]
-            for col in live[::LANES]:
-                if rows > height or col + LANES > width:
-                    _clear(work, rows)
+            for col in range(0, width, LANES):
+                if not is_live[col // LANES]:
+                    continue
                 if col + LANES <= width:
                     for row in range(height):
-                        masked = weigh(load(spectrum, row, col), mask, row, col)
-                        store(work, down_slots[row], 0, times(masked, gain))
+                        line = weigh(load(spectrum, row, col), mask, row, col)
+                        store(masked, 1 + row, 0, times(line, gain))
                 else:
                     for row in range(height):
                         for j in range(col, width):
                             value = spectrum[row, j] * mask[row, j] * gain
-                            work[down_slots[row], j - col] = value
-                _transform(work, down_radices, down_roots, spare)
-                for row in range(0, rows, LANES):
-                    transpose(work, row, strips, row // LANES * pitch + col, 0)
+                            masked[1 + row, j - col] = value
+                _transform(masked, 1, down_order, down_radices, down_roots, work, spare)
+                for strip in range(n_strips):
+                    transpose(work, strip * LANES, lines, strip * pitch + 1 + col, 0)
 
-            for row in range(0, rows, LANES):
-                if len(live) < cols:
-                    _clear(work, cols)
-                for col in live:
-                    line = load(strips, row // LANES * pitch + col, 0)
-                    store(work, across_slots[col], 0, line)
-                _transform(work, across_radices, across_roots, spare)
+            for strip in range(n_strips):
+                first, row = strip * pitch + 1, strip * LANES
+                _transform(lines, first, live_order, radices, roots, work, spare)
                 in_blocks = cols - cols % LANES if row + LANES <= rows else 0
                 for col in range(0, in_blocks, LANES):
                     transpose(work, col, image, row, col)
@@ -119,37 +129,43 @@ def _filter(
 
 
 @kernel
-def _live_columns(mask: FloatArray) -> IntArray:
-    """List the columns of every group of LANES in which the mask is not all zero."""
+def _live_groups(mask: FloatArray) -> IntArray:
+    """Tell for each group of LANES columns whether the mask has anything there."""
     height, width = mask.shape
     weights = np.zeros(width, mask.dtype)
     for row in range(height):
         for col in range(width):
             weights[col] += abs(mask[row, col])
-    live, count = np.empty(width, np.intp), 0
-    for start in range(0, width, LANES):
-        total, size = 0.0, min(LANES, width - start)
-        for lane in range(size):
-            total += weights[start + lane]
-            live[count + lane] = start + lane
-        count += size if total else 0
-    return live[:count]
-
-
-@kernel(inline="always")
-def _clear(work: ComplexArray, size: int) -> None:
-    for row in range(size):
-        for lane in range(LANES):
-            work[row, lane] = 0
+    is_live = np.zeros(width // LANES + 1, np.intp)
+    for col in range(width):
+        is_live[col // LANES] |= weights[col] != 0
+    return is_live
 
 
 @kernel
 def _transform(
-    work: ComplexArray, radices: IntArray, roots: ComplexArray, spare: ComplexArray
+    source: ComplexArray,
+    first: int,
+    order: IntArray,
+    radices: IntArray,
+    roots: ComplexArray,
+    work: ComplexArray,
+    spare: ComplexArray,
 ) -> None:
-    """Invert in place the columns of `work`, whose rows are digit-reversed."""
-    span = 1
-    for radix in radices:
+    """Write to `work` the inverse DFT down the lines of `source` from `first` on."""
+    size, span = len(roots), 1
+    if size % 4 == 0:  # The first stage needs no twiddles, and is done on the way.
+        for i in range(0, size, 4):
+            a, b = _line(source, first, order, i), _line(source, first, order, i + 1)
+            c = _line(source, first, order, i + 2)
+            d = _line(source, first, order, i + 3)
+            _butterfly(work, i, 1, a, b, c, d)
+        span = 4
+    else:
+        for i in range(size):
+            store(work, i, 0, _line(source, first, order, i))
+    for stage in range(span // 4, len(radices)):
+        radix = radices[stage]
         if radix == 4:
             _radix_four(work, span, roots)
         elif radix == 2:
@@ -157,6 +173,37 @@ def _transform(
         else:
             _radix_odd(work, span, roots, radix, spare)
         span *= radix
+
+
+@kernel(inline="always")
+def _line(source: ComplexArray, first: int, order: IntArray, place: int) -> Any:
+    return load(source, 0, (first + order[np.uintp(place)]) * LANES)
+
+
+@kernel(inline="always")
+def _butterfly(
+    work: ComplexArray, i: int, span: int, a: Any, b: Any, c: Any, d: Any
+) -> None:
+    # Lines are addressed from row 0, since a constant stride is cheaper than a shape.
+    a, b, c, d = a + c, b + d, a - c, times_j(b - d)
+    store(work, 0, i * LANES, a + b)
+    store(work, 0, (i + span) * LANES, c + d)
+    store(work, 0, (i + 2 * span) * LANES, a - b)
+    store(work, 0, (i + 3 * span) * LANES, c - d)
+
+
+@kernel(inline="always")
+def _radix_four(work: ComplexArray, span: int, roots: ComplexArray) -> None:
+    blocks = len(roots) // (4 * span)
+    for block in range(blocks):
+        for j in range(span):
+            i = 4 * span * block + j
+            at, step, turn = i * LANES, span * LANES, j * blocks
+            a = load(work, 0, at)
+            b = times(load(work, 0, at + step), roots[np.uintp(turn)])
+            c = times(load(work, 0, at + 2 * step), roots[np.uintp(2 * turn)])
+            d = times(load(work, 0, at + 3 * step), roots[np.uintp(3 * turn)])
+            _butterfly(work, i, span, a, b, c, d)
 
 
 @kernel(inline="always")
@@ -168,25 +215,6 @@ def _radix_two(work: ComplexArray, span: int, roots: ComplexArray) -> None:
             a, b = load(work, i, 0), times(load(work, i + span, 0), roots[j * blocks])
             store(work, i, 0, a + b)
             store(work, i + span, 0, a - b)
-
-
-@kernel(inline="always")
-def _radix_four(work: ComplexArray, span: int, roots: ComplexArray) -> None:
-    blocks = len(roots) // (4 * span)
-    for block in range(blocks):
-        for j in range(span):
-            i = 4 * span * block + j
-            a, b = load(work, i, 0), load(work, i + span, 0)
-            c, d = load(work, i + 2 * span, 0), load(work, i + 3 * span, 0)
-            if j:
-                b = times(b, roots[np.uintp(j * blocks)])
-                c = times(c, roots[np.uintp(2 * j * blocks)])
-                d = times(d, roots[np.uintp(3 * j * blocks)])
-            a, b, c, d = a + c, b + d, a - c, times_j(b - d)
-            store(work, i, 0, a + b)
-            store(work, i + span, 0, c + d)
-            store(work, i + 2 * span, 0, a - b)
-            store(work, i + 3 * span, 0, c - d)
 
 
 @kernel(inline="always")

@@ -33,9 +33,9 @@ def measure_octaves(
 ) -> dict[str, FloatArray]:
     """Return named measures (n, octave, ...) of each image times its `gain`.
 
-    `wanted` chooses among those of the "spectra", the bands' "totals", their "envelopes"
-    and their "phases". All are means over positions, so a large image can be measured
-    in tiles, which bounds the memory and keeps the work in the processor's cache.
+    `wanted` chooses among those of the "spectra" and of the bands' "totals",
+    "envelopes" and "phases". All are means over positions, so a large image can be
+    measured in tiles, which bounds the memory and keeps the work in the cache.
     """
     tiles = list(_tiles(images.shape[1:], max(_TILE, 32 * 2**n_scales)))
     means: dict[str, Any] = defaultdict(float)

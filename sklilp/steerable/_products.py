@@ -9,6 +9,8 @@ from sklilp._jit import kernel
 from sklilp._typing import ComplexArray, FloatArray
 
 _BLOCK = 2048  # pixels
+_SHORT_BLOCK = 1024
+_STRIP = 2304  # Two of these fit the fastest cache, and one holds 32 rows of 64 pixels.
 
 
 def autocorrelate(planes: FloatArray, neighborhood: int) -> FloatArray:
@@ -110,46 +112,42 @@ def split_bands(
                 magnitude[p] -= mean
 
 
-@kernel
-def add_parent_products(
-    magnitudes: FloatArray,
-    reals: FloatArray,
-    parents: ComplexArray,
-    first: int,
-    sums: FloatArray,
-) -> None:
-    """Add up children (n, k, pixels) times the parents from orientation `first` on.
+@kernel(fastmath=True)  # for the processor's quick reciprocal square root
+def parent_products(
+    magnitudes: FloatArray, reals: FloatArray, parents: ComplexArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return sums of products of children (n, k, pixels) and parents p (n, j, pixels).
 
-    ``sums[i, k, :, j]`` gets magnitude k times that of parent j, and real part k times
-    the real and the imaginary part of ``-conj(p)**2 / |p|``, parent j's phase doubled.
+    The first, (n, k, j), are of the magnitudes times |p|. The second, (n, k, 2 j), are
+    of the real parts times those of ``-conj(p)**2 / |p|``, then its imaginary parts.
     """
-    n, n_bands, size = reals.shape
-    zero, tiny = reals.dtype.type(0), reals.dtype.type(1e-30)
+    n, n_parents, size = parents.shape
+    one, tiny = reals.dtype.type(1), reals.dtype.type(1e-30)
+    pitch = _SHORT_BLOCK + 16  # Rows a power of two apart would share cache sets.
+    lengths = np.empty(n_parents * pitch, reals.dtype)
+    doubled = np.empty(2 * n_parents * pitch, reals.dtype)
+    by_length = np.zeros((n, reals.shape[1], n_parents))
+    by_phase = np.zeros((n, reals.shape[1], 2 * n_parents))
     for i in range(n):
-        for start in range(0, size, _BLOCK):
-            for j in range(parents.shape[1]):
-                for k0 in range(0, n_bands, 4):  # Four children share one square root.
-                    k1, k2, k3 = _next_three(k0, n_bands)
-                    m0 = m1 = m2 = m3 = x0 = x1 = x2 = x3 = y0 = y1 = y2 = y3 = zero
-                    for p in range(
-                        np.uintp(start), np.uintp(min(start + _BLOCK, size))
-                    ):
-                        re, im = parents[i, j, p].real, parents[i, j, p].imag
-                        length = np.sqrt(re * re + im * im)
-                        x = (im * im - re * re) / (length + tiny)
-                        y = (re + re) * im / (length + tiny)
-                        m0 += magnitudes[i, k0, p] * length
-                        m1 += magnitudes[i, k1, p] * length
-                        m2 += magnitudes[i, k2, p] * length
-                        m3 += magnitudes[i, k3, p] * length
-                        a, b = reals[i, k0, p], reals[i, k1, p]
-                        c, d = reals[i, k2, p], reals[i, k3, p]
-                        x0, x1, x2, x3 = x0 + a * x, x1 + b * x, x2 + c * x, x3 + d * x
-                        y0, y1, y2, y3 = y0 + a * y, y1 + b * y, y2 + c * y, y3 + d * y
-                    found = (m0, m1, m2, m3), (x0, x1, x2, x3), (y0, y1, y2, y3)
-                    for k in range(min(4, n_bands - k0)):
-                        for kind in range(3):
-                            sums[i, k0 + k, kind, first + j] += found[kind][k]
+        for start in range(0, size, _SHORT_BLOCK):
+            at, count = np.uintp(start), min(_SHORT_BLOCK, size - start)
+            for j in range(n_parents):
+                x, y = np.uintp(j * pitch), np.uintp((n_parents + j) * pitch)
+                for p in range(np.uintp(count)):
+                    re, im = parents[i, j, at + p].real, parents[i, j, at + p].imag
+                    power = re * re + im * im
+                    inverse = one / np.sqrt(power + tiny)
+                    lengths[x + p] = power * inverse
+                    doubled[x + p] = (im * im - re * re) * inverse
+                    doubled[y + p] = (re + re) * im * inverse
+            children = magnitudes[i].ravel()[start:], reals[i].ravel()[start:]
+            _add_products(
+                children[0], size, lengths, pitch, np.intp(0), count, by_length[i]
+            )
+            _add_products(
+                children[1], size, doubled, pitch, np.intp(0), count, by_phase[i]
+            )
+    return by_length, by_phase
 
 
 @kernel
@@ -170,8 +168,8 @@ def _add_lagged_products(planes: FloatArray, sums: FloatArray) -> None:
     """
     n, height, width = planes.shape
     reach = sums.shape[1] - 1
-    pitch = width + 2 * reach
-    strip = min(height, max(16, 3 * _BLOCK // pitch))
+    pitch = (width + 2 * reach + 7) // 8 * 8  # keeps the reads of `above` aligned
+    strip = min(height, max(16, _STRIP // pitch))
     above = np.zeros((strip + reach) * pitch, planes.dtype)
     beside = np.zeros((strip + reach + 1) * pitch, planes.dtype)
     for i in range(n):
@@ -193,7 +191,7 @@ def _add_lagged_products(planes: FloatArray, sums: FloatArray) -> None:
                         np.uintp(line + right - width)
                     ]
             _add_products(
-                above, -pitch, beside, 1, reach * pitch, rows * pitch, sums[i]
+                above, -pitch, beside, np.intp(1), reach * pitch, rows * pitch, sums[i]
             )
 
 
@@ -209,7 +207,7 @@ def _add_products(
 ) -> None:
     """Add ``a[p + i * a_step] * b[p + j * b_step]`` over a run of p to ``sums[i, j]``.
 
-    Four i and two j at a time keep the multipliers busier than the memory.
+    Four i and two or three j at a time keep the multipliers busier than the memory.
     """
     n_a, n_b = sums.shape
     zero = a.dtype.type(0)
@@ -217,19 +215,35 @@ def _add_products(
         i1, i2, i3 = _next_three(i, n_a)
         a0, a1 = np.uintp(start + i * a_step), np.uintp(start + i1 * a_step)
         a2, a3 = np.uintp(start + i2 * a_step), np.uintp(start + i3 * a_step)
-        for j in range(0, n_b, 2):
+        j = 0
+        while j < n_b:
             b0 = np.uintp(start + j * b_step)
             b1 = np.uintp(start + min(j + 1, n_b - 1) * b_step)
-            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = zero
-            for p in range(np.uintp(length)):
-                w, x, y, z = a[a0 + p], a[a1 + p], a[a2 + p], a[a3 + p]
-                u, v = b[b0 + p], b[b1 + p]
-                s0, s1, s2, s3 = s0 + w * u, s1 + x * u, s2 + y * u, s3 + z * u
-                t0, t1, t2, t3 = t0 + w * v, t1 + x * v, t2 + y * v, t3 + z * v
-            found = (s0, t0), (s1, t1), (s2, t2), (s3, t3)
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = r0 = r1 = r2 = r3 = zero
+            taken = 3 if n_b - j == 3 or n_b - j > 4 else 2
+            if taken == 2:
+                for p in range(np.uintp(length)):
+                    w, x, y, z = a[a0 + p], a[a1 + p], a[a2 + p], a[a3 + p]
+                    u, v = b[b0 + p], b[b1 + p]
+                    s0, s1, s2, s3 = s0 + w * u, s1 + x * u, s2 + y * u, s3 + z * u
+                    t0, t1, t2, t3 = t0 + w * v, t1 + x * v, t2 + y * v, t3 + z * v
+            else:
+                b2 = np.uintp(start + (j + 2) * b_step)
+                for p in range(np.uintp(length)):
+                    u, v, q = b[b0 + p], b[b1 + p], b[b2 + p]
+                    w = a[a0 + p]
+                    s0, t0, r0 = s0 + w * u, t0 + w * v, r0 + w * q
+                    w = a[a1 + p]
+                    s1, t1, r1 = s1 + w * u, t1 + w * v, r1 + w * q
+                    w = a[a2 + p]
+                    s2, t2, r2 = s2 + w * u, t2 + w * v, r2 + w * q
+                    w = a[a3 + p]
+                    s3, t3, r3 = s3 + w * u, t3 + w * v, r3 + w * q
+            found = (s0, t0, r0), (s1, t1, r1), (s2, t2, r2), (s3, t3, r3)
             for row in range(min(4, n_a - i)):
-                for col in range(min(2, n_b - j)):
+                for col in range(min(taken, n_b - j)):
                     sums[i + row, j + col] += found[row][col]
+            j += taken
 
 
 @kernel(inline="always")

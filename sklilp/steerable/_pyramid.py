@@ -14,7 +14,7 @@ from sklilp.steerable._fft import filter_spectra
 from sklilp.steerable._masks import Masks, band_phase, masks_for
 
 _CHUNK_PIXELS = 2**18
-_GROUP_PIXELS = 2**19
+_GROUP_PIXELS = 2**18
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from sklilp._typing import FloatArray
 from sklilp.steerable._layout import CONSTRAINTS, check_layout
 from sklilp.steerable._products import (
     add_highpass_power,
-    add_parent_products,
     autocorrelate,
     correlate,
     moments_of,
+    parent_products,
     split_bands,
     standardize,
 )
@@ -138,14 +138,14 @@ def _of_bands(
         yield "cross", correlate(magnitudes)[:, np.arange(k)[:, None] < np.arange(k)]
 
     if parent is not None:
-        sums = np.zeros((n, k, 3, k))
-        for first, bands in parent.band_groups(shape):
-            add_parent_products(
-                magnitudes, reals, bands.reshape(n, -1, size), first, sums
-            )
+        by_length, by_phase = [], []
+        for _, bands in parent.band_groups(shape):
+            sums = parent_products(magnitudes, reals, bands.reshape(n, -1, size))
+            by_length.append(sums[0])
+            by_phase.append(sums[1].reshape(n, k, 2, -1))
             del bands
-        yield "parent", sums[:, :, 0] / size
-        yield "phase", sums[:, :, 1:] / size
+        yield "parent", np.concatenate(by_length, axis=-1) / size
+        yield "phase", np.concatenate(by_phase, axis=-1) / size
 
 
 def normalize(
