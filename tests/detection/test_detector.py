@@ -115,13 +115,13 @@ def test_a_match_lies_within_a_quarter_of_the_models_side(models):
 
 
 def test_flat_and_small_scenes_give_empty_tables(detector, upright):
-    scenes = [np.zeros((99, 99)), np.full((70, 130), 0.7), np.eye(8), np.eye(16, 900)]
+    scenes = [np.zeros((99, 99)), np.full((70, 130), 0.7), np.eye(8), np.eye(8, 900)]
     dtype = upright[1][0].dtype
     for table in detector.predict(scenes):
         assert table.shape == (0,)
         assert table.dtype == dtype
     assert len(detector.set_params(threshold=0).predict(scenes[:1])[0]) == 0
-    for maps in detector.saliency_maps(scenes):
+    for maps in detector.saliency_maps([*scenes, np.eye(16, 900)]):
         assert len(maps) == 3
         assert np.isfinite(maps).all()
 
