@@ -53,7 +53,11 @@ def test_parallel_config_sets_the_default_only():
 
 @pytest.fixture(scope="module")
 def dask_client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+    }
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
 
