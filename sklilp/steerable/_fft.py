@@ -11,14 +11,19 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from sklilp._jit import kernel
 from sklilp._lanes import LANES, load, store, times, times_j, transpose, weigh
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 
-# How to transform along one axis: the radix of each stage, the given frequency that
-# each place of the first stage reads (or -1 for padding), and the roots of unity.
+_LARGE_PRIME = 170  # Past this, Bluestein's method is quicker than a direct DFT.
+
+# How to transform along one axis: the input that each place of the first stage reads
+# (or -1 for padding), the radix of each stage, and the roots of unity.
 _Plan = tuple[IntArray, IntArray, ComplexArray]
+# For a first stage of large radix: a chirp, its spectrum, and that spectrum's plan.
+_Chirp = tuple[ComplexArray, ComplexArray, _Plan]
 
 
 def filter_spectra(
@@ -33,36 +38,69 @@ def filter_spectra(
     `numpy.fft`. The result is (n, k, h, w), or (n, k, *shape) for a larger `shape`,
     to which the products are padded with zeros at the high frequencies.
     """
-    n, height, width = spectra.shape
-    rows, cols = shape or (height, width)
-    dtype = spectra.dtype
+    rows, cols = shape or spectra.shape[1:]
+    return _run(spectra, masks, rows, cols, gain / (rows * cols), sign=1)
+
+
+def spectra_of(images: FloatArray) -> ComplexArray:
+    """Return ``fft2(images)`` for (n, h, w), by inverting them read backwards."""
+    values = images.astype(np.result_type(images.dtype, np.complex64))
+    everything = np.ones((1, *images.shape[1:]), images.dtype)
+    return _run(values, everything, images.shape[1], images.shape[2], 1, sign=-1)[:, 0]
+
+
+def _run(
+    values: ComplexArray,
+    masks: FloatArray,
+    rows: int,
+    cols: int,
+    gain: complex,
+    sign: int,
+) -> ComplexArray:
+    n, height, width = values.shape
+    dtype = values.dtype
     out = np.empty((n, len(masks), rows, cols), dtype)
     pitch = -(-width // LANES) * LANES + 1
-    strips = np.empty((-(-rows // LANES), pitch, LANES), dtype)
     _filter(
-        np.ascontiguousarray(spectra),
-        np.ascontiguousarray(masks, spectra.real.dtype),
-        dtype.type(gain / (rows * cols)),
-        _plan(height, rows, dtype),
-        _plan(width, cols, dtype),
-        strips,
+        np.ascontiguousarray(values),
+        np.ascontiguousarray(masks, values.real.dtype),
+        dtype.type(gain),
+        *_plan(height, rows, sign, dtype),
+        *_plan(width, cols, sign, dtype),
+        np.empty((-(-rows // LANES), pitch, LANES), dtype),
         out,
     )
     return out
 
 
 @lru_cache(maxsize=128)
-def _plan(given: int, size: int, dtype: np.dtype[Any]) -> _Plan:
+def _plan(
+    given: int, size: int, sign: int, dtype: np.dtype[Any]
+) -> tuple[_Plan, _Chirp | None]:
     radices, rest = [], size
     for radix in (4, 2, *range(3, size + 1, 2)):
         while rest % radix == 0:
             radices.append(radix)
             rest //= radix
-    frequencies = np.full(size, -1, np.intp)
-    frequencies[np.fft.ifftshift(np.arange(given) - given // 2)] = np.arange(given)
-    digit_reversed = frequencies.reshape(radices).T.ravel()
+    chirp = None
+    if max(radices, default=1) > _LARGE_PRIME:
+        radices.insert(0, radices.pop())
+        chirp = _chirp(radices[0], dtype)
+
+    inputs = np.full(size, -1, np.intp)
+    inputs[sign * np.fft.ifftshift(np.arange(given) - given // 2)] = np.arange(given)
+    digit_reversed = inputs.reshape(radices).T.ravel()
     roots = np.exp(2j * np.pi / size * np.arange(size)).astype(dtype)
-    return np.array(radices, np.intp), digit_reversed, roots
+    return (digit_reversed, np.array(radices, np.intp), roots), chirp
+
+
+def _chirp(prime: int, dtype: np.dtype[Any]) -> _Chirp:
+    length = 16 * next_fast_len(prime // 8 + 1, real=True)  # at least 2 * prime
+    index = np.arange(length)
+    chirp = np.exp(1j * np.pi / prime * np.minimum(index, length - index) ** 2)
+    spectrum = np.fft.ifft(chirp.conj())
+    plan, _ = _plan(length, length, 1, dtype)
+    return chirp[:prime].astype(dtype), spectrum.astype(dtype), plan
 
 
 @kernel
@@ -71,7 +109,9 @@ def _filter(
     masks: FloatArray,
     gain: complex,
     down: _Plan,
+    down_chirp: _Chirp | None,
     across: _Plan,
+    across_chirp: _Chirp | None,
     strips: ComplexArray,
     out: ComplexArray,
 ) -> None:
@@ -83,8 +123,6 @@ def _filter(
     rows, cols = out.shape[2:]
     n_strips, pitch, _ = strips.shape
     lines = strips.reshape(-1, LANES)
-    down_radices, down_order, down_roots = down
-    radices, order, roots = across
     masked = np.zeros((1 + height, LANES), out.dtype)
     work = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
     spare = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
@@ -94,9 +132,10 @@ def _filter(
     for k in range(len(masks)):
         mask = masks[k]
         is_live = _live_groups(mask)
-        live_order = order.copy()
+        live_order = across[0].copy()
         for place, col in enumerate(live_order):
             live_order[place] = col if is_live[col // LANES] else -1
+        live = live_order, across[1], across[2]
 
         for i in range(len(spectra)):
             spectrum, image = spectra[i], out[i, k]
@@ -112,13 +151,19 @@ def _filter(
                         for j in range(col, width):
                             value = spectrum[row, j] * mask[row, j] * gain
                             masked[1 + row, j - col] = value
-                _transform(masked, 1, down_order, down_radices, down_roots, work, spare)
+                if down_chirp is None:
+                    _transform(masked, np.intp(1), down, work, spare)
+                else:
+                    _transform_prime(masked, np.intp(1), down, down_chirp, work, spare)
                 for strip in range(n_strips):
                     transpose(work, strip * LANES, lines, strip * pitch + 1 + col, 0)
 
             for strip in range(n_strips):
                 first, row = strip * pitch + 1, strip * LANES
-                _transform(lines, first, live_order, radices, roots, work, spare)
+                if across_chirp is None:
+                    _transform(lines, first, live, work, spare)
+                else:
+                    _transform_prime(lines, first, live, across_chirp, work, spare)
                 in_blocks = cols - cols % LANES if row + LANES <= rows else 0
                 for col in range(0, in_blocks, LANES):
                     transpose(work, col, image, row, col)
@@ -146,25 +191,67 @@ def _live_groups(mask: FloatArray) -> IntArray:
 def _transform(
     source: ComplexArray,
     first: int,
-    order: IntArray,
-    radices: IntArray,
-    roots: ComplexArray,
+    plan: _Plan,
     work: ComplexArray,
     spare: ComplexArray,
 ) -> None:
     """Write to `work` the inverse DFT down the lines of `source` from `first` on."""
-    size, span = len(roots), 1
-    if size % 4 == 0:  # The first stage needs no twiddles, and is done on the way.
+    order, radices, roots = plan
+    size = len(roots)
+    span = 4 if size % 4 == 0 else 1
+    if span == 4:  # The first stage needs no twiddles, and is done on the way.
         for i in range(0, size, 4):
             a, b = _line(source, first, order, i), _line(source, first, order, i + 1)
             c = _line(source, first, order, i + 2)
             d = _line(source, first, order, i + 3)
             _butterfly(work, i, 1, a, b, c, d)
-        span = 4
     else:
         for i in range(size):
             store(work, i, 0, _line(source, first, order, i))
-    for stage in range(span // 4, len(radices)):
+    _later_stages(work, span, radices, roots, spare)
+
+
+@kernel
+def _transform_prime(
+    source: ComplexArray,
+    first: int,
+    plan: _Plan,
+    chirps: _Chirp,
+    work: ComplexArray,
+    spare: ComplexArray,
+) -> None:
+    """Do as `_transform`, with Bluestein's chirp convolution as the first stage."""
+    (order, radices, roots), (chirp, spectrum, inner) = plan, chirps
+    prime, length, start = len(chirp), len(spectrum), np.intp(0)
+    padded = np.zeros((length, LANES), work.dtype)
+    once, twice = np.empty_like(padded), np.empty_like(padded)
+    for block in range(0, len(roots), prime):
+        for q in range(prime):
+            store(padded, q, 0, times(_line(source, first, order, block + q), chirp[q]))
+        _transform(padded, start, inner, once, spare)
+        for q in range(length):
+            store(once, q, 0, times(load(once, q, 0), spectrum[q]))
+        _transform(once, start, inner, twice, spare)
+        for q in range(prime):  # Two inverse transforms leave the lines reversed.
+            store(
+                work,
+                block + q,
+                0,
+                times(load(twice, length - q if q else 0, 0), chirp[q]),
+            )
+    _later_stages(work, prime, radices, roots, spare)
+
+
+@kernel
+def _later_stages(
+    work: ComplexArray,
+    span: int,
+    radices: IntArray,
+    roots: ComplexArray,
+    spare: ComplexArray,
+) -> None:
+    """Join the transforms of length `span` in `work`, in place, until one is left."""
+    for stage in range(int(span > 1), len(radices)):
         radix = radices[stage]
         if radix == 4:
             _radix_four(work, span, roots)

@@ -14,6 +14,7 @@ import scipy.fft
 
 from sklilp._jit import kernel
 from sklilp._typing import ComplexArray, FloatArray
+from sklilp.steerable._fft import spectra_of
 
 
 def periodic_spectra(
@@ -32,7 +33,7 @@ def periodic_spectra(
     if any(excess):
         margins = [(count // 2, count - count // 2) for count in excess]
         images = np.pad(images, [(0, 0), *margins], mode="symmetric")
-    spectra = scipy.fft.fft2(images)
+    spectra = spectra_of(images)
     _remove_smooth_component(
         spectra,
         scipy.fft.fft(images[:, -1] - images[:, 0]),

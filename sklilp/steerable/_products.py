@@ -34,14 +34,18 @@ def correlate(planes: FloatArray) -> FloatArray:
 
 
 @kernel
-def standardize(images: FloatArray, mean: FloatArray, gain: FloatArray) -> FloatArray:
-    """Return ``(image - mean) * gain`` for flat images (n, pixels)."""
-    out = np.empty_like(images)
-    for i in range(len(images)):
-        centre, factor = mean[i], gain[i]
-        for p in range(images.shape[1]):
-            out[i, p] = (images[i, p] - centre) * factor
-    return out
+def standardize(images: FloatArray, gain: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return ``(image - mean) * gain`` for flat images (n, pixels), and the means."""
+    n, size = images.shape
+    out, means = np.empty_like(images), np.empty(n)
+    for i in range(n):
+        total, factor = 0.0, gain[i]
+        for p in range(size):
+            total += images[i, p]
+        means[i] = mean = total / size
+        for p in range(size):
+            out[i, p] = (images[i, p] - mean) * factor
+    return out, means
 
 
 @kernel

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 from numpy.typing import ArrayLike
 
 from sklilp._params import check_int
 from sklilp._typing import ComplexArray, FloatArray
-from sklilp.steerable._fft import filter_spectra
+from sklilp.steerable._fft import filter_spectra, spectra_of
 from sklilp.steerable._masks import Masks, band_phase, masks_for
 
 _CHUNK_PIXELS = 2**18
@@ -154,7 +153,7 @@ def steerable_pyramid(
     padded = pad_images(as_floats("image", image, ("h", "w"))[None], n_scales)
     if not np.isfinite(padded).all():
         raise ValueError("image holds NaN or infinity.")
-    scale = Scale(scipy.fft.fft2(padded), n_orientations)
+    scale = Scale(spectra_of(padded), n_orientations)
     highpass = filter_spectra(scale.spectra, np.sqrt(1 - scale.masks.lowpass))
     bands = []
     for _ in range(n_scales):

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 
 import numpy as np
-import scipy.fft
 from numpy.typing import ArrayLike
 
 from sklilp._typing import FloatArray
+from sklilp.steerable._fft import spectra_of
 from sklilp.steerable._layout import CONSTRAINTS, check_layout
 from sklilp.steerable._products import (
     add_highpass_power,
@@ -91,7 +91,7 @@ def _rows(
     squared_range = (high - low) ** 2
     variance, skew, kurtosis = moments(unit, 0, ddof=1)
     pixels = np.array([mean, variance * squared_range, skew, kurtosis, low, high])
-    scale = Scale(scipy.fft.fft2(unit), n_orientations)
+    scale = Scale(spectra_of(unit), n_orientations)
     del unit
 
     found: dict[str, list[FloatArray]] = {group: [] for group in _GROUPS}
@@ -161,9 +161,9 @@ def normalize(
     largest = np.maximum(np.maximum(high, -low), largest)
     if not np.isfinite(largest).all():
         raise ValueError("images hold NaN or infinity.")
-    mean = pixels.mean(axis=1, dtype=float)
     gain = 1 / np.where(high - low > FLAT * largest, high - low, np.inf)
-    return standardize(pixels, mean, gain).reshape(images.shape), mean, low, high
+    unit, mean = standardize(pixels, gain)
+    return unit.reshape(images.shape), mean, low, high
 
 
 def moments(planes: FloatArray, floor: FloatArray | float, ddof: int = 0) -> FloatArray:

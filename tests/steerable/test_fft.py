@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sklilp.steerable._fft import filter_spectra
+from sklilp.steerable._fft import filter_spectra, spectra_of
 
 SHAPES = [(1, 1), (2, 3), (7, 8), (8, 9), (13, 30), (49, 32), (64, 64), (67, 200)]
 
@@ -39,3 +39,17 @@ def test_pads_the_high_frequencies_with_zeros(shape):
 
     result = filter_spectra(spectra, np.ones((1, *shape)), larger)
     assert_close(result, np.fft.ifft2(padded), np.complex128)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_forward_transform_equals_numpy(shape):
+    images = random_spectra(shape, np.complex128).real
+    assert_close(spectra_of(images), np.fft.fft2(images), np.complex128)
+
+
+def test_large_prime_factors():
+    spectra = random_spectra((173, 4 * 257), np.complex64)
+    masks = np.random.default_rng(1).random((1, *spectra.shape[1:]))
+    masks[..., :500] = 0
+    expected = np.fft.ifft2(spectra[:, None] * masks)
+    assert_close(filter_spectra(spectra, masks), expected, np.complex64)

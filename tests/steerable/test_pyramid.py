@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
-from pyrtools.pyramids import SteerablePyramidFreq
 
 from sklilp.steerable import _masks, steerable_pyramid
 
 
+@pytest.mark.filterwarnings("ignore:Unable to import IPython")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     ("shape", "n_scales", "n_orientations"),
     [((64, 64), 4, 4), ((48, 80), 3, 6), ((40, 56), 2, 3), ((32, 32), 1, 2)],
 )
 def test_equals_pyrtools(shape, n_scales, n_orientations, dtype):
+    from pyrtools.pyramids import SteerablePyramidFreq
+
     image = np.random.default_rng(0).random(shape).astype(dtype)
     pyramid = steerable_pyramid(image, n_scales, n_orientations)
     oracle = SteerablePyramidFreq(image, n_scales, n_orientations - 1, is_complex=True)
