@@ -176,3 +176,9 @@ def test_bad_shapes(rows, shape):
 def test_bad_parameters(rows, params):
     with pytest.raises(ValueError, match=next(iter(params))):
         synthesize(rows, (32, 32), **SIZES, **params)
+
+
+def test_nothing_to_impose():
+    rows = joint_statistics(IMAGES, n_scales=1)
+    with pytest.raises(ValueError, match='no "phase" statistics'):
+        synthesize(rows, (32, 32), n_scales=1, constraints=["phase"])
