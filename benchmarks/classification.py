@@ -117,14 +117,14 @@ def scattering(image):
 
 
 def local_binary_patterns(image):
-    """Return the histograms of uniform patterns at radii 1, 2 and 3."""
+    """Return the square roots of the uniform patterns' histograms at radii 1 to 3."""
     from skimage.feature import local_binary_pattern
 
     histograms = []
     for radius in (1, 2, 3):
         codes = local_binary_pattern(image, 8 * radius, radius, "uniform").astype(int)
         histograms.append(np.bincount(codes.ravel(), minlength=8 * radius + 2))
-    return np.hstack(histograms) / image.size
+    return np.sqrt(np.hstack(histograms) / image.size)
 
 
 OURS = {
