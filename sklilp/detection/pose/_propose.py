@@ -23,7 +23,7 @@ from sklilp.detection.pose._views import Frame, spread_out
 
 _N_POINTS = 48
 _N_BINS = 12
-_GROUP = 8  # votes that are added as bytes before they are widened
+_GROUP = 8  # votes whose sum fits in a byte
 _FULL_VOTE = 255 // _GROUP
 _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 0
 _SCALE_STEP = 1.16
@@ -140,7 +140,7 @@ def propose(
         bins, down, right_ = template.taps
         offsets = (bins * len(rows) + down) * len(cols) + right_
         blank, full = offsets.shape[1] * _BLANK_VOTE, offsets.shape[1] * _FULL_VOTE
-        best = np.zeros((len(rows), len(cols)), np.int16)
+        best = np.zeros((len(rows), len(cols)), np.uint8)
         _best_over_angles(votes, offsets, (halo - 1) * (len(cols) + 1), best.ravel())
         least = int(blank + _LEAST_RESPONSE * (full - blank))
         i, j, angles, totals = _find_peaks(votes, offsets, best, halo, least).T
@@ -174,8 +174,11 @@ def _vote(field: FloatArray) -> IntArray:
 def _best_over_angles(
     votes: IntArray, offsets: IntArray, skip: int, best: IntArray
 ) -> None:
-    """Fill `best`, but for `skip` cells at each end, with the best angle's votes."""
-    total = np.zeros(2048, np.int16)  # a run of cells that stays in the cache
+    """Fill `best`, but for `skip` cells at each end, with the best angle's votes.
+
+    Each group adds its mean, so that the total too is a byte.
+    """
+    total = np.zeros(4096, np.uint8)  # a run of cells that stays in the cache
     for first in range(skip, len(best) - skip, len(total)):
         n = min(len(total), len(best) - skip - first)
         out = best[first:]
@@ -187,7 +190,7 @@ def _best_over_angles(
                 g, h = votes[first + taps[p + 6] :], votes[first + taps[p + 7] :]
                 for i in range(n):
                     group = a[i] + b[i] + c[i] + d[i] + e[i] + f[i] + g[i] + h[i]
-                    total[i] += np.uint8(group)
+                    total[i] += np.uint8(group) // np.uint8(_GROUP)
             for i in range(n):
                 out[i] = max(out[i], total[i])
                 total[i] = 0
@@ -207,7 +210,7 @@ def _find_peaks(
         above, here, below = best[i - 1], best[i], best[i + 1]
         for j in range(halo, cols - halo):
             top = here[j]
-            if top < least:
+            if top * _GROUP < least:
                 continue
             earlier = max(above[j - 1], above[j], above[j + 1], here[j - 1])
             later = max(below[j - 1], below[j], below[j + 1], here[j + 1])
@@ -222,7 +225,7 @@ def _find_peaks(
                 angle = 0
                 for a in range(n_angles):
                     angle = a if totals[a] > totals[angle] else angle
-                if totals[angle] < 0.87 * top:
+                if totals[angle] < 0.87 * _GROUP * top:
                     break
                 peaks[n, 0], peaks[n, 1] = i, j
                 peaks[n, 2], peaks[n, 3] = angle, totals[angle]

@@ -1,9 +1,10 @@
 """The cascade that narrows a tile's proposals down to a few well-aligned fits."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sklilp._jit import kernel
 from sklilp._typing import ComplexArray, FloatArray, IntArray
@@ -25,6 +26,9 @@ class Fits(NamedTuple):
     rigid: ComplexArray
     bent: ComplexArray
     promise: FloatArray
+
+    def take(self, which: NDArray[Any]) -> "Fits":
+        return Fits(self.rigid[which], self.bent[which], self.promise[which])
 
 
 def sift(
@@ -55,15 +59,19 @@ def sift(
     promise = _promise(np.maximum(share + 0.03, bent_share), responses)
     promise *= in_range(rigid, model, scale_range)
     keep = _shortlist(bent[:, 0], bent[:, 1], promise, 0.06, quotas[3])
-    keep = keep[promise[keep] > _HOPELESS]
-    return Fits(rigid[keep], bent[keep], promise[keep])
+    return Fits(rigid, bent, promise).take(keep[promise[keep] > _HOPELESS])
 
 
 def polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
     """Align both warps of each fit at full detail."""
     rigid, bent, promise = fits
-    for tolerance in (2.5, 1.5, 1.0, 0.7):
-        rigid = align(pyramid, model.bold, rigid, RIGID, tolerance)[0]
+    rigid, shares = _settle(pyramid, model, rigid)
+    doubtful = np.flatnonzero((promise > 0.5) & (shares > 0.35) & (shares < 0.85))
+    if model.has_outline and len(doubtful):
+        grown, grown_shares = _regrow(pyramid, model, fits.rigid[doubtful])
+        better = grown_shares > shares[doubtful] + 0.01
+        rigid[doubtful[better]] = grown[better]
+    rigid = align(pyramid, model.bold, rigid, RIGID, 0.7)[0]
     for n_terms, tolerance in (
         (QUADRATIC, 2.0),
         (CUBIC, 1.5),
@@ -74,9 +82,34 @@ def polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
     return Fits(rigid, bent, promise)
 
 
+def _settle(
+    pyramid: Pyramid, model: Model, rigid: ComplexArray
+) -> tuple[ComplexArray, FloatArray]:
+    for tolerance in (2.0, 1.0, 0.7):
+        rigid, shares = align(pyramid, model.bold, rigid, RIGID, tolerance)
+    return rigid, shares
+
+
+def _regrow(
+    pyramid: Pyramid, model: Model, rigid: ComplexArray
+) -> tuple[ComplexArray, FloatArray]:
+    """Return the best of four fits that start larger, each towards one side.
+
+    Where a face lies in shade, a fit stops short at the lit face's stronger edge.
+    """
+    sides = np.array([1, 1j, -1, -1j])
+    shifts, turns = rigid[:, :1], rigid[:, 1:2]
+    starts = rigid_warps(
+        (shifts + 0.1 * turns * sides).ravel(), np.repeat(1.18 * turns, 4)
+    )
+    grown, shares = _settle(pyramid, model, starts)
+    best = 4 * np.arange(len(rigid)) + shares.reshape(-1, 4).argmax(axis=1)
+    return grown[best], shares[best]
+
+
 def in_range(
     warps: ComplexArray, model: Model, scale_range: tuple[float, float]
-) -> IntArray:
+) -> NDArray[np.bool_]:
     """Tell which warps have a scale that was asked for."""
     scales, (low, high) = np.abs(warps[:, 1]) / model.size, scale_range
     return (scales > low / _SCALE_SLACK) & (scales < high * _SCALE_SLACK)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
+from numpy.typing import NDArray
 
 from sklilp._parallel import map_items
 from sklilp._typing import FloatArray, Table
@@ -16,7 +17,13 @@ from sklilp.detection.pose._propose import Proposals, Template, propose
 from sklilp.detection.pose._refine import SURE, Fits, in_range, polish, sift
 from sklilp.detection.pose._sampling import N_TERMS, Pyramid, build_pyramid
 from sklilp.detection.pose._score import DEFAULT_THRESHOLD, EQUAL_WEIGHTS, score, weigh
-from sklilp.detection.pose._select import POSE, SAME_PLACE, best_explanations, overlaps
+from sklilp.detection.pose._select import (
+    POSE,
+    SAME_PLACE,
+    find_overlaps,
+    rank,
+    unrivalled,
+)
 from sklilp.detection.pose._verify import compare_statistics
 
 _CANDIDATE = np.dtype([*POSE, ("odds", np.float32, 2), ("similarity", np.float32, 4)])
@@ -26,6 +33,8 @@ _FIT = np.dtype([*_CANDIDATE.descr, *_WARPS, ("promise", np.float64)])
 _TILE = 384  # the largest side of a tile, unless all objects are large
 _FLAT = 1e-6  # a range under this share of the pixels' size is rounding
 _OUTCLASSED = 0.2  # the lead in promise by which a fit ends its rivals
+_LIKELY = 0.35  # the score from which a fit may hide another
+_HOPEFUL = 0.03  # and that from which a hidden one is weighed again
 
 Tile = tuple[int, int, int, int]  # top, left, bottom, right
 
@@ -112,17 +121,18 @@ def _refine(
     for index, fits in sifted.items():
         keep = ~_outclassed(fits, rivals)
         if keep.any():
-            fits = Fits(*(field[keep] for field in fits))
-            refined[index] = polish(pyramid, bank.models[index], fits)
+            refined[index] = polish(pyramid, bank.models[index], fits.take(keep))
     return refined
 
 
-def _outclassed(fits: Fits, rivals: Fits) -> FloatArray:
+def _outclassed(fits: Fits, rivals: Fits) -> NDArray[np.bool_]:
     """Tell which fits have a much better rival of about their place and size."""
     sizes = np.abs(fits.rigid[:, 1:2])
     close = np.abs(fits.rigid[:, :1] - rivals.rigid[:, 0]) < 0.3 * sizes
     close &= np.abs(np.log(np.abs(rivals.rigid[:, 1]) / sizes)) < 0.4
-    return (close & (rivals.promise > fits.promise[:, None] + _OUTCLASSED)).any(axis=1)
+    return np.asarray(
+        (close & (rivals.promise > fits.promise[:, None] + _OUTCLASSED)).any(1)
+    )
 
 
 def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
@@ -152,25 +162,15 @@ def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
 
 def _excuse_hidden_parts(pyramid: Pyramid, bank: Bank, fits: Table) -> None:
     """Weigh again the fits that a likely object overlaps, as if it lay in front."""
-    scores = score(fits, EQUAL_WEIGHTS)
-    likely = np.zeros(len(fits), bool)
-    likely[best_explanations(fits, scores, bank, 0.35)] = True
-    hopeful = np.flatnonzero(scores > 0.03)
-    first, second, shares = overlaps(fits[hopeful], bank)
-    behind, front = hopeful[first], hopeful[second]
-    displaced = behind[likely[front] & (shares > SAME_PLACE) & ~likely[behind]]
-    partly = (
-        likely[front]
-        & (shares > 0)
-        & (shares <= SAME_PLACE)
-        & ~np.isin(behind, displaced)
-    )
-    for index in np.unique(behind[partly]):
-        fit = fits[index : index + 1]
-        covers = [
-            (bank.models[f["model"]], f["rigid"])
-            for f in fits[front[partly & (behind == index)]]
-        ]
-        model = bank.models[fit["model"][0]]
-        odds = weigh(pyramid, model, fit["rigid"].copy(), fit["bent"].copy(), covers)[0]
+    order, scores = rank(fits, EQUAL_WEIGHTS, _HOPEFUL)
+    behind, front, share = overlaps = find_overlaps(fits[order], bank)
+    likely = unrivalled(overlaps, len(order)) & (scores >= _LIKELY)
+    displaced = np.isin(behind, behind[likely[front] & (share > SAME_PLACE)])
+    partly = likely[front] & ~displaced
+    behind, front = order[behind[partly]], order[front[partly]]
+    for index in np.unique(behind):
+        fit, others = fits[index : index + 1], fits[front[behind == index]]
+        covers = [(bank.models[other["model"]], other["rigid"]) for other in others]
+        warps = fit["rigid"].copy(), fit["bent"].copy()
+        odds = weigh(pyramid, bank.models[fit["model"][0]], *warps, covers)[0]
         fit["odds"] = np.maximum(fit["odds"], odds)

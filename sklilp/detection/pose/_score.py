@@ -3,7 +3,7 @@
 There are two ways to be convincing. By *shape*: the outline fits as it is, whatever
 the light. By *look*: the surface's pattern fits once it is bent a little, as after
 a turn in depth. Each is a logistic model, and the score is that of the better.
-docs/guide/pose-method.md says how the coefficients were fitted.
+The guide to the pose method says how the coefficients were fitted.
 """
 
 from collections.abc import Sequence
@@ -22,13 +22,12 @@ EQUAL_WEIGHTS = np.full(4, 0.25)
 
 # Each constraint's similarity for a fit that only just convinces. Counting from
 # there keeps the threshold's meaning under any weights.
-_PAR = np.array([0.88, 0.79, 0.76, 0.65])
-_STATISTICS_GAIN = np.array([22.8, 25.5])  # for shape and for look
+_PAR = np.array([0.88, 0.79, 0.76, 0.66])
+_STATISTICS_GAIN = np.array([23.9, 25.5])  # for shape and for look
 _TEMPERATURE = 4.0  # spreads the scores, which would otherwise crowd at 0 and 1
 _HALO = 2.1  # pixels of a view around an object in front that it also spoils
 
 Cover = tuple[Model, ComplexArray]  # a model, and the rigid warp that places it
-LOG = []
 
 
 def weigh(
@@ -53,41 +52,26 @@ def weigh(
     edges = read_edges(slopes, view, visible[:, view.edges.pixels])
     area = read_area(windows, slopes, view, visible, model.has_outline)
     resolution = np.log(np.minimum(np.abs(bent[:, 1]), 1 / view.grid.pitch) / 32)
-    if LOG:
-        LOG.append(
-            dict(
-                rs=stiff.support,
-                rw=stiff.weakest,
-                rh=stiff.hidden,
-                **edges._asdict(),
-                **area._asdict(),
-                res=resolution,
-                outline=np.full(len(bent), model.has_outline * 1.0),
-                rigid=rigid,
-                bent=bent,
-                model=model,
-            )
-        )
 
     shape = (
-        -43.9
-        + 14.2 * stiff.support
-        + 8.1 * stiff.weakest
-        + 10.3 * edges.support
-        + 10.6 * area.figure
-        + 14.5 * area.standout
-        + 4.0 * area.calm
-        + 6.1 * area.orientation
-        + 2.5 * resolution
+        -49.3
+        + 23.1 * stiff.support
+        + 8.7 * stiff.weakest
+        + 7.1 * edges.support
+        + 9.1 * area.figure
+        + 16.6 * area.standout
+        + 4.5 * area.calm
+        + 5.5 * area.orientation
+        + 1.4 * resolution
         - 7.0 * edges.hidden
     )
     look = (
-        -83.7
-        + 30.7 * area.agreement
+        -82.3
+        + 28.4 * area.agreement
         + 7.1 * area.detail
         + 19.1 * edges.support
-        + 11.2 * edges.weakest
-        + 7.8 * model.has_outline
+        + 11.0 * edges.weakest
+        + 7.3 * model.has_outline
         - 7.0 * edges.hidden
     )
     return np.column_stack([shape, look]), edges.support - stiff.support

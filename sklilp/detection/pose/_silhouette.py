@@ -10,7 +10,7 @@ _SMALLEST_AREA = 16
 
 
 def check_model(model: FloatArray) -> None:
-    """Raise a ValueError if a (2, h, w) grey and alpha picture shows nothing to find."""
+    """Raise a ValueError if a (2, h, w) grey and alpha picture is blank."""
     grey, alpha = model
     if not (alpha > 0.5).any():
         raise ValueError("it is blank: all of it is transparent")
@@ -32,7 +32,7 @@ def silhouette(model: FloatArray) -> FloatArray:
 
 
 def separate(model: FloatArray) -> tuple[FloatArray, FloatArray, float | None]:
-    """Return a model's grey levels scaled to about [0, 1], its silhouette and its ground.
+    """Return a model's grey levels, scaled to about [0, 1], silhouette and ground.
 
     The ground is a grey level, or None for a crop. A cut-out is laid on the
     ground, dark or light, against which its outline shows best.
