@@ -180,5 +180,5 @@ def test_bad_parameters(rows, params):
 
 def test_nothing_to_impose():
     rows = joint_statistics(IMAGES, n_scales=1)
-    with pytest.raises(ValueError, match='no "phase" statistics'):
+    with pytest.raises(ValueError, match="needs n_scales of 2"):
         synthesize(rows, (32, 32), n_scales=1, constraints=["phase"])

@@ -124,8 +124,6 @@ def _check_rows(
 ) -> FloatArray:
     """Return rows of full width, with zeros for the constraints left out."""
     names = statistic_names(*model, constraints)
-    if not names:
-        raise ValueError('With n_scales=1 there are no "phase" statistics to impose.')
     if set(getattr(statistics, "columns", ())).issuperset(names):
         statistics = statistics[names]
     if np.ndim(statistics) == 1:
