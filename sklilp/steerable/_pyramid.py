@@ -13,7 +13,7 @@ from sklilp.steerable._fft import filter_spectra, spectra_of
 from sklilp.steerable._masks import Masks, band_phase, masks_for
 
 _CHUNK_PIXELS = 2**18
-_GROUP_PIXELS = 2**18
+_GROUP_PIXELS = 2**17
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class Scale:
         """Yield `bands` in parts of modest size, each after its first orientation."""
         masks, gain = self.masks.bands, band_phase(self.n_orientations)
         rows, cols = shape or self.shape
-        step = max(1, _GROUP_PIXELS // (len(self.spectra) * rows * cols))
+        # The parts set the order of later sums, so they must not depend on the batch.
+        step = max(1, _GROUP_PIXELS // (rows * cols))
         for k in range(0, len(masks), step):
             yield k, filter_spectra(self.spectra, masks[k : k + step], shape, gain)
 

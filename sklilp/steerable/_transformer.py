@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from sklilp._base import Extractor, ImageTransformer
-from sklilp._params import check_choice, check_flag
+from sklilp._params import check_choice, check_flag, check_int
 from sklilp._typing import FloatArray
 from sklilp.steerable._features import Features
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
@@ -162,6 +162,8 @@ class JointStatsTransformer(ImageTransformer):
         )
         check_choice("output", self.output, ("features", "raw"))
         check_flag("rotation_invariant", self.rotation_invariant)
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            check_int("random_state", self.random_state, 0, 2**32 - 1)
         for option in ("rotation_invariant", "color"):
             if getattr(self, option) and self.output == "raw":
                 raise ValueError(

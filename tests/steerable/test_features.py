@@ -247,9 +247,10 @@ def test_degenerate_images_are_stable(degenerate, color):
         assert np.isfinite(row(changed.astype(np.float32))).all()
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("color", [False, True])
-def test_a_row_does_not_depend_on_its_batch(color):
-    images = noise(5, 101, 110, 3).astype(np.float32)
+def test_a_row_does_not_depend_on_its_batch(color, dtype):
+    images = noise(5, 101, 110, 3).astype(dtype)
     alone = [one(image, color=color) for image in images]
     np.testing.assert_array_equal(features(images, color=color), alone)
 

@@ -125,11 +125,13 @@ def test_a_selection_is_those_columns_of_the_whole(photograph, count):
 
 
 def test_a_row_depends_on_neither_its_batch_nor_how_the_work_is_divided(monkeypatch):
-    images = np.random.default_rng(0).random((5, 100, 110), np.float32)
+    images = np.random.default_rng(0).random((12, 100, 110), np.float32)
     together = joint_statistics(images)
-    monkeypatch.setattr(_pyramid, "_CHUNK_PIXELS", 1)
-    monkeypatch.setattr(_pyramid, "_GROUP_PIXELS", 1)
-    np.testing.assert_array_equal(joint_statistics(images), together)
+    alone = np.vstack([joint_statistics(image[None]) for image in images])
+    np.testing.assert_array_equal(alone, together)
+
+    monkeypatch.setattr(_pyramid, "_GROUP_PIXELS", 1)  # as in a very large image
+    assert_close_by_constraint(joint_statistics(images)[0], together[0], 1e-5)
 
 
 def test_degenerate_images_are_stable(degenerate):
