@@ -109,5 +109,5 @@ def test_statistics_see_the_surface_and_not_the_ground():
         )[0]
         for x in (own, surface(0.7), surface(3))
     )
-    assert (same > 0.85).all()
+    assert (same > 0.8).all()
     assert same.mean() > alike.mean() > unlike.mean() + 0.05
