@@ -12,7 +12,7 @@ from sklilp._typing import ComplexArray, FloatArray
 from sklilp.steerable._fft import filter_spectra, spectra_of
 from sklilp.steerable._masks import Masks, band_phase, masks_for
 
-_CHUNK_PIXELS = 2**18
+_CHUNK_PIXELS = 2**17
 _GROUP_PIXELS = 2**17
 
 
