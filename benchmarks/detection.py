@@ -21,7 +21,7 @@ from sklilp import GeonDetector
 from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_geons
 from sklilp.metrics import detection_f1, detection_precision, detection_recall
 
-SEED = 2027  # none of the scenes that fitted the score came from it
+SEED = 1987  # none of the scenes that fitted the score came from it
 HALF_TURN = ("cylinder", "bent_cuboid")  # their outlines may repeat every 180 degrees
 BUILT_UP = ("cIndustry", "fResident", "gParking")
 NAMES = ["cylinder", "cone", "bent_cuboid"]
@@ -128,10 +128,10 @@ def photographs(data):
     for n_models, title in (10, "all ten"), (5, "five, among five strangers"):
         for views in full, half:
             truth, tables = [], []
-            for pose in range(0, 72, 6):
+            for pose in range(0, 72, 2):
                 known = rng.permutation(10)[:n_models]
                 detector = GeonDetector().fit(views[known, pose], known)
-                for ground in rng.integers(len(grounds), size=8):
+                for ground in rng.integers(len(grounds), size=4):
                     scene, objects = photograph_scene(views, pose, grounds[ground], rng)
                     truth.append([entry for entry in objects if entry[0] in known])
                     tables += detector.predict([scene])

@@ -22,8 +22,8 @@ EQUAL_WEIGHTS = np.full(4, 0.25)
 
 # Each constraint's similarity for a fit that only just convinces. Counting from
 # there keeps the threshold's meaning under any weights.
-_PAR = np.array([0.88, 0.79, 0.76, 0.66])
-_STATISTICS_GAIN = np.array([23.9, 25.5])  # for shape and for look
+_PAR = np.array([0.89, 0.8, 0.77, 0.66])
+_STATISTICS_GAIN = np.array([23.9, 19.7])  # for shape and for look
 _TEMPERATURE = 4.0  # spreads the scores, which would otherwise crowd at 0 and 1
 _HALO = 2.1  # pixels of a view around an object in front that it also spoils
 
@@ -54,25 +54,25 @@ def weigh(
     resolution = np.log(np.minimum(np.abs(bent[:, 1]), 1 / view.grid.pitch) / 32)
 
     shape = (
-        -49.3
-        + 23.1 * stiff.support
-        + 8.7 * stiff.weakest
-        + 7.1 * edges.support
-        + 9.1 * area.figure
-        + 16.6 * area.standout
-        + 4.5 * area.calm
-        + 5.5 * area.orientation
-        + 1.4 * resolution
-        - 7.0 * edges.hidden
+        -48.6
+        + 24.6 * stiff.support
+        + 7.9 * stiff.weakest
+        + 5.3 * edges.support
+        + 10.5 * area.figure
+        + 14.0 * area.standout
+        + 2.7 * area.calm
+        + 8.2 * area.orientation
+        + 0.6 * resolution
+        - 10.0 * edges.hidden
     )
     look = (
-        -82.3
-        + 28.4 * area.agreement
-        + 7.1 * area.detail
-        + 19.1 * edges.support
-        + 11.0 * edges.weakest
-        + 7.3 * model.has_outline
-        - 7.0 * edges.hidden
+        -78.9
+        + 31.4 * area.agreement
+        + 6.3 * area.detail
+        + 19.6 * edges.support
+        + 10.3 * edges.weakest
+        + 6.9 * model.has_outline
+        - 10.0 * edges.hidden
     )
     return np.column_stack([shape, look]), edges.support - stiff.support
 
