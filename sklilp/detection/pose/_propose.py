@@ -29,7 +29,7 @@ _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 
 _SCALE_STEP = 1.16
 _ANGLE_STEP = 1.1  # cells by which a typical point moves between two angles
 _SMALLEST_SIZE = 6  # pixels
-_LEAST_RESPONSE = 0.3
+_LEAST_RESPONSE = 0.36
 
 
 class Template(NamedTuple):

@@ -14,13 +14,17 @@ _WIDTH = 0.25  # of a bump, in sizes of its object
 
 
 def saliency(
-    scene: FloatArray, bank: Bank, weights: FloatArray, n_jobs: int | None = None
+    scene: FloatArray,
+    bank: Bank,
+    weights: FloatArray,
+    n_jobs: int | None = None,
+    verbose: int = 0,
 ) -> FloatArray:
     """Return (n_models, h', w') maps, with a bump as high as each candidate's score.
 
     The cells divide the scene evenly, and are at most 4 pixels wide.
     """
-    candidates = scan(scene, bank, n_jobs)
+    candidates = scan(scene, bank, n_jobs, verbose)
     shape = [math.ceil(side / _CELL) for side in scene.shape]
     maps = np.zeros((len(bank.models), *shape), np.float32)
     for candidate, height in zip(candidates, score(candidates, weights), strict=True):

@@ -45,11 +45,13 @@ class _Scene(NamedTuple):
     levels: list[list[Template]]  # the templates that fit in it, level by level
 
 
-def scan(scene: FloatArray, bank: Bank, n_jobs: int | None = None) -> Table:
+def scan(
+    scene: FloatArray, bank: Bank, n_jobs: int | None = None, verbose: int = 0
+) -> Table:
     """Return the candidates in an (h, w) scene, for `select` to choose from.
 
     Tiles share one pyramid, so a fit sees across seams, and each proposal belongs
-    to one tile.
+    to one tile. `verbose` shows a bar over the tiles.
     """
     short, long = sorted(scene.shape)
     templates = [
@@ -68,7 +70,7 @@ def scan(scene: FloatArray, bank: Bank, n_jobs: int | None = None) -> Table:
     smallest = min(abs(template.turns[0]) for template in templates)
     tiles = _split(scene.shape, max(_TILE, 12 * smallest))
     work = partial(_scan_tile, prepared, bank)
-    fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs)))
+    fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose)))
     _excuse_hidden_parts(prepared.pyramid, bank, fits)
     return repack_fields(fits[list(_CANDIDATE.names or ())])
 
