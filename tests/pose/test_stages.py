@@ -67,9 +67,11 @@ def test_tiles_propose_what_the_whole_scene_does(frame):
     pyramid, templates = build_pyramid(PHOTO), build_templates(0, frame, (1, 1))
     whole = propose(pyramid, (0, 0, 200, 230), 0.01, templates)
     tiles = [(0, 0, 99, 230), (99, 0, 200, 111), (99, 111, 200, 230)]
-    parts = [propose(pyramid, tile, 0.01, templates).shifts for tile in tiles]
+    parts = [propose(pyramid, tile, 0.01, templates) for tile in tiles]
     assert abs(whole.shifts[whole.responses.argmax()] - (109.5 + 99.5j)) < 3
-    np.testing.assert_allclose(np.sort(np.concatenate(parts)), np.sort(whole.shifts))
+    own, *shares = (p.shifts[p.responses > 0.45] for p in (whole, *parts))
+    assert len(own) >= 3
+    np.testing.assert_allclose(np.sort(np.concatenate(shares)), np.sort(own))
 
 
 @pytest.mark.parametrize("n_terms", [RIGID, CUBIC])

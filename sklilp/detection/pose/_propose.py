@@ -29,7 +29,7 @@ _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 
 _SCALE_STEP = 1.16
 _ANGLE_STEP = 1.1  # cells by which a typical point moves between two angles
 _SMALLEST_SIZE = 6  # pixels
-_LEAST_RESPONSE = 0.36
+_BARS = 0.3, 0.62  # a peak's response must pass the first, and in clutter the second
 
 
 class Template(NamedTuple):
@@ -142,7 +142,8 @@ def propose(
         blank, full = offsets.shape[1] * _BLANK_VOTE, offsets.shape[1] * _FULL_VOTE
         best = np.zeros((len(rows), len(cols)), np.uint8)
         _best_over_angles(votes, offsets, (halo - 1) * (len(cols) + 1), best.ravel())
-        least = int(blank + _LEAST_RESPONSE * (full - blank))
+        lowest, highest = (int(blank + bar * (full - blank)) // _GROUP for bar in _BARS)
+        least = min(max(_upper_tail(best, halo), lowest), highest)
         i, j, angles, totals = _find_peaks(votes, offsets, best, halo, least).T
         models, responses = (
             np.full(len(i), template.model),
@@ -197,6 +198,21 @@ def _best_over_angles(
 
 
 @kernel
+def _upper_tail(best: IntArray, halo: int) -> int:
+    """Return the value that 2% of the tile's cells reach, or 100 cells if more."""
+    rows, cols = best.shape
+    counts = np.zeros(256, np.int64)
+    for i in range(halo, rows - halo):
+        for j in range(halo, cols - halo):
+            counts[best[i, j]] += 1
+    value, missing = 256, max(100, (rows - 2 * halo) * (cols - 2 * halo) // 50)
+    while value > 0 and missing > 0:
+        value -= 1
+        missing -= counts[value]
+    return value
+
+
+@kernel
 def _find_peaks(
     votes: IntArray, offsets: IntArray, best: IntArray, halo: int, least: int
 ) -> IntArray:
@@ -210,7 +226,7 @@ def _find_peaks(
         above, here, below = best[i - 1], best[i], best[i + 1]
         for j in range(halo, cols - halo):
             top = here[j]
-            if top * _GROUP < least:
+            if top < least:
                 continue
             earlier = max(above[j - 1], above[j], above[j + 1], here[j - 1])
             later = max(below[j - 1], below[j], below[j + 1], here[j + 1])
