@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from skimage.data import camera
+from skimage.draw import line
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -86,6 +87,40 @@ def test_a_grid_search_finds_the_count(count):
     pipe = make_pipeline(ILPTransformer(2, output="coefficients"), PhaseGMM())
     search = GridSearchCV(pipe, {"phasegmm__n_components": range(1, 9)}, cv=2)
     assert search.fit(images).best_params_ == {"phasegmm__n_components": count}
+
+
+def thin_lines(count):
+    """Draw hard lines one pixel wide at 15 degrees, the last of them the faintest."""
+    image = np.zeros((200, 257))
+    for i, contrast in enumerate(np.linspace(0.9, 0.5, count)):
+        row, col = 50 + 55 * (i % 3), 30 + 120 * (i // 3)
+        image[line(row, col, row - 11, col + 41)] = contrast
+    return image
+
+
+@pytest.mark.parametrize("noise", [0, 0.15])
+@pytest.mark.parametrize("count", range(2, 7))
+def test_the_true_count_scores_clearly_highest(count, noise):
+    image = np.random.default_rng(count).normal(thin_lines(count), noise)
+    X = [interlevel_product(image, 2)]
+    scores = [PhaseGMM(k).fit(X).score(X) for k in range(1, 11)]
+    assert scores[count - 1] > max(np.delete(scores, count - 1)) + 0.01
+
+
+@pytest.mark.parametrize("n_components", [2, "auto"])
+@pytest.mark.parametrize("angle", [0, 15, 45, 60])
+def test_segments_in_one_line_are_two_features(angle, n_components):
+    u, v = turned_grid(angle)
+    image = np.exp(-(v**2) / 2) * (abs(abs(u) - 39) < 32)
+    found = features(np.random.default_rng(0).normal(image, 0.05), n_components)[:2]
+    np.testing.assert_allclose(found["length"], [64, 64], rtol=0.15)
+    assert np.hypot(*np.diff([found["row"], found["col"]])) == pytest.approx(78, abs=4)
+
+
+def test_a_single_coefficient_is_no_feature():
+    chi = np.zeros((1, 1, 6), complex)
+    chi[..., 0] = 1
+    assert len(PhaseGMM("auto").fit([ILPPyramid({2: chi}, (4, 4))]).clusters_[0]) == 0
 
 
 @pytest.mark.parametrize("side", [32, 256, 700])

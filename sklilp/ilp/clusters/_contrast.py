@@ -15,6 +15,7 @@ _NOISE_MARGIN = 2.45  # times the first decile of contrast, which features do no
 _LENGTH_EXPONENT = 0.4
 _ALIGNMENT_EXPONENT = 3
 _EVIDENT = 5.5
+_ROUND = 1.1  # up to this ratio of length to width, a cluster has no direction
 
 _NEARLY_STRONGEST = 0.8
 _MOST_COVERED = 0.6
@@ -51,9 +52,10 @@ class Contrast:
         self, gaussians: FloatArray, contrasts: FloatArray, subbands: IntArray | int
     ) -> FloatArray:
         """Rate each cluster, so that it passes 1 if it is an edge or a ridge."""
-        angle, length, _ = segments(gaussians)
+        angle, length, width = segments(gaussians)
         alignment = np.cos(np.radians(angle - np.take(SUBBAND_ANGLES, subbands)))
         shape = length**_LENGTH_EXPONENT * np.abs(alignment) ** _ALIGNMENT_EXPONENT
+        shape *= length > _ROUND * width
         return contrasts / self.clutter(gaussians, subbands) * shape / _EVIDENT
 
     def dominant(self, gaussians: FloatArray, subbands: IntArray) -> NDArray[np.bool_]:

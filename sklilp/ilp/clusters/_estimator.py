@@ -211,7 +211,8 @@ class PhaseGMM(TransformerMixin, BaseEstimator):
         """Rate the choice of clusters; a search over `n_components` maximises this.
 
         A cluster counts up to 1 if it stands out as an edge or ridge, and down to -1
-        if it does not. Subbands are averaged by their energy.
+        if it does not; one that was asked for and not found counts -1. The strongest
+        subbands weigh most.
 
         Parameters
         ----------

@@ -8,7 +8,7 @@ from sklilp._jit import kernel
 from sklilp._typing import FloatArray, IntArray
 
 # The Gaussian that best fits a uniform segment has a deviation of its length over this.
-_DEVIATIONS_PER_LENGTH = 2.8
+DEVIATIONS_PER_LENGTH = 2.8
 _NEAR_TIE = 2.5e-4
 
 
@@ -17,7 +17,7 @@ def segments(gaussians: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]
     _, _, rr, rc, cc = gaussians.T
     mean, radius = (rr + cc) / 2, np.hypot((rr - cc) / 2, rc)
     angle = (np.degrees(np.arctan2(-2 * rc, cc - rr)) / 2 + 180) % 180
-    length, width = _DEVIATIONS_PER_LENGTH * np.sqrt([mean + radius, mean - radius])
+    length, width = DEVIATIONS_PER_LENGTH * np.sqrt([mean + radius, mean - radius])
     return angle, length, width
 
 

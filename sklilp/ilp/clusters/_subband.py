@@ -11,6 +11,7 @@ from sklilp._typing import ComplexArray, FloatArray
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._contrast import Contrast
+from sklilp.ilp.clusters._gaps import split_at_gaps
 from sklilp.ilp.clusters._gaussians import areas, descending
 from sklilp.ilp.clusters._seeds import find_seeds
 
@@ -91,6 +92,7 @@ class Subband:
         gaussians = _em.grow(
             self.data, self.data.copy(), seeds, len(seeds), False, *self.stopping
         )
+        gaussians = split_at_gaps(gaussians, self.contrast.maps[self.index])
         contrasts = _contrasts(_em.project(self.data, gaussians, 1)[0])
         for _ in range(2):  # refined together, some clusters lose their evidence
             evident = self.contrast.evidence(gaussians, contrasts, self.index) > 1
@@ -109,6 +111,8 @@ class Subband:
             if len(new) == 0:
                 break
             gaussians = np.concatenate([gaussians, new])
+        if not remnants:  # Remnants would have cancelled a cluster over its gaps.
+            gaussians = split_at_gaps(gaussians, self.contrast.maps[self.index])
         amplitudes = _em.project(self.chi, gaussians, 1)[0]
         return gaussians[descending(np.abs(amplitudes) ** 2 * areas(gaussians))]
 
