@@ -92,6 +92,15 @@ def test_exif_orientation_is_applied(tmp_path, suffix, orientation, stored):
         assert_array_equal(read(picture), read(RGB))  # not turned twice
 
 
+@pytest.mark.parametrize("pixels", [GREY, DEEP, RGBA], ids=["grey", "deep", "alpha"])
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
+def test_a_turned_tiff_is_not_scrambled(tmp_path, pixels, compression):
+    path = tmp_path / "scan.tif"
+    picture = Image.fromarray(np.rot90(pixels))
+    picture.save(path, tiffinfo={0x0112: 6}, compression=compression)
+    assert_array_equal(read(path), read(pixels))
+
+
 def test_a_camera_jpeg_with_a_preview_is_one_picture(tmp_path):
     picture = Image.fromarray(RGB)
     picture.save(tmp_path / "plain.jpg")

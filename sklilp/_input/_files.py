@@ -23,14 +23,16 @@ _ONE_PICTURE_FORMATS = {"MPO", "PSD"}
 
 
 def read_file(path: Path) -> NDArray[Any]:
-    with Image.open(path) as picture:
+    # Given a name, Pillow maps an uncompressed TIFF and scrambles it if it is turned.
+    with path.open("rb") as file, Image.open(file) as picture:
         n_frames = getattr(picture, "n_frames", 1)
         if n_frames > 1 and picture.format not in _ONE_PICTURE_FORMATS:
             raise BadImageError(
                 f"has {n_frames} pages or frames. Pass the ones that you mean as "
                 "images of their own, with PIL.ImageSequence.all_frames for example."
             )
-        return read_picture(load_picture(picture))
+        ImageOps.exif_transpose(load_picture(picture), in_place=True)
+        return _pixels(picture)
 
 
 def load_picture(picture: Image.Image) -> Image.Image:
@@ -41,10 +43,13 @@ def load_picture(picture: Image.Image) -> Image.Image:
 
 
 def read_picture(picture: Image.Image) -> NDArray[Any]:
-    """Return the upright pixels at their full depth, channels last."""
     upright = ImageOps.exif_transpose(picture)
     assert upright is not None
+    return _pixels(upright)
 
+
+def _pixels(upright: Image.Image) -> NDArray[Any]:
+    """Return the pixels at their full depth, channels last."""
     if upright.mode.startswith(("I", "F")):  # `convert` would clip these to 8 bits
         stored = np.asarray(upright)
         pixels = stored if upright.mode == "F" else stored / np.float32(65535)
