@@ -8,14 +8,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from sklilp._input import MIN_SIDE, Images, check_images
+from sklilp._input import (
+    MIN_SIDE,
+    Images,
+    check_columns,
+    check_images,
+    remember_columns,
+)
 from sklilp._parallel import check_jobs, map_images, map_stacks, split_jobs
-from sklilp._params import check_flag, check_int, is_list_like
+from sklilp._params import check_flag, check_int, is_ordered
 from sklilp._typing import FloatArray, ImagesLike
 from sklilp._windows import map_windows
 
@@ -33,6 +40,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
     image_shape: Sequence[int] | None
     n_jobs: int | None
     verbose: int
+    _container: str | None = None  # as chosen with `set_output`
 
     @abstractmethod
     def _check_params(self) -> None:
@@ -80,7 +88,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
             Single precision, unless an image has double.
         """
         images = self._check_new_images(X)
-        return self._collect(self._map(self._extractor(), images), len(images))
+        return self._collect(self._map(self._extractor(), images), X, len(images))
 
     def fit_transform(self, X: ImagesLike, y: Any = None) -> Any:
         """Do `fit` and `transform`, reading each image once.
@@ -105,7 +113,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
                 shapes.add(shape)
                 yield result
 
-        output = self._collect(results(), len(images))
+        output = self._collect(results(), X, len(images))
         self._remember(X, images, shapes)
         return output
 
@@ -170,7 +178,10 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         return np.asarray(self._feature_names(), dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose the container of feature rows. Pyramids always come as a list.
+        """Choose the container of feature rows.
+
+        Pyramids stay a list, but under "pandas" those of a Series or a frame come as
+        a Series, which hands the index on to the next step.
 
         Parameters
         ----------
@@ -181,9 +192,15 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         -------
         self
         """
+        if transform is not None:
+            self._container = transform
         # The mixin hides this method where there are no columns to name, and
         # `Pipeline.set_output` refuses a step without it.
         return inspect.unwrap(TransformerMixin.set_output)(self, transform=transform)
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        return twin.set_output(transform=self._container)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -200,31 +217,28 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
     def _check_new_images(self, X: ImagesLike) -> Images:
         check_is_fitted(self)
         images = self._check_images(X)
-        if images.from_rows and hasattr(self, "feature_names_in_"):
-            validate_data(self, X, skip_check_array=True, reset=False)
+        check_columns(self, X, images.from_rows)
         return images
 
     def _map(self, func: Extractor, images: Images) -> Iterator[Any]:
         return map_stacks(func, images, n_jobs=self.n_jobs, verbose=self.verbose)
 
-    def _collect(self, results: Iterator[Any], n_images: int) -> Any:
-        if not self._gives_rows():
-            return list(results)
-        first = next(results)
-        rows = np.zeros((n_images, first.size), first.dtype)
-        rows[0] = first
-        for index, row in enumerate(results, start=1):
-            if row.itemsize > rows.itemsize:
-                rows = rows.astype(row.dtype)
-            rows[index] = row
-        return rows
+    def _collect(self, results: Iterator[Any], X: ImagesLike, n_images: int) -> Any:
+        if self._gives_rows():
+            return _stack_rows(results, n_images)
+        container = self._container or get_config()["transform_output"]
+        if container == "pandas" and hasattr(X, "iloc"):
+            import pandas as pd
+
+            # Unions and column transformers join their parts by index.
+            return pd.Series(list(results), X.index, dtype=object)
+        return list(results)
 
     def _remember(
         self, X: ImagesLike, images: Images, shapes: Iterable[tuple[int, ...]]
     ) -> None:
         shape, *others = set(shapes)
-        if images.from_rows:
-            validate_data(self, X, skip_check_array=True)
+        remember_columns(self, X, images.from_rows)
         self.image_shape_ = None if others else shape
 
 
@@ -241,8 +255,20 @@ def check_input_features(estimator: BaseEstimator, names: Any) -> None:
         )
 
 
+def _stack_rows(results: Iterator[FloatArray], n_rows: int) -> FloatArray:
+    """Fill one array as the rows arrive, in the highest precision among them."""
+    first = next(results)
+    rows = np.zeros((n_rows, first.size), first.dtype)
+    rows[0] = first
+    for index, row in enumerate(results, start=1):
+        if row.itemsize > rows.itemsize:
+            rows = rows.astype(row.dtype)
+        rows[index] = row
+    return rows
+
+
 def _window_shape(size: Any) -> tuple[int, int]:
-    is_pair = is_list_like(size) and len(size) == 2
+    is_pair = is_ordered(size) and len(size) == 2
     height, width = size if is_pair else (size, size)
     for side in height, width:
         check_int("window_size", side, MIN_SIDE)

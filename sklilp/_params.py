@@ -12,10 +12,14 @@ def is_int(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def is_list_like(value: Any) -> bool:
+def is_ordered(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim == 1
-    return isinstance(value, list | tuple | range | set | frozenset)
+    return isinstance(value, list | tuple | range)
+
+
+def is_list_like(value: Any) -> bool:
+    return is_ordered(value) or isinstance(value, set | frozenset)
 
 
 def check_int(

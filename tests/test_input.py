@@ -86,6 +86,7 @@ def test_images_are_new_contiguous_and_writable():
         lambda images: pd.DataFrame({"image": images}),
         lambda images: pd.Series(images).to_numpy(),
         lambda images: pl.DataFrame({"image": np.stack(images)}),
+        lambda images: pl.Series([image.tolist() for image in images]),
         lambda images: [image.tolist() for image in images],
     ],
 )
@@ -99,6 +100,22 @@ def test_flat_rows(wrap):
     stack = np.stack([RGBA, RGBA[::-1]])
     rows = wrap(stack.reshape(2, -1))
     assert_array_equal(list(check_images(rows, RGBA.shape)), list(check_images(stack)))
+
+
+@pytest.mark.parametrize("pixels", [GREY, GREY > 99, GREY / np.float32(255)])
+def test_nullable_columns_keep_their_scale(pixels):
+    nullable = {"u": "UInt8", "b": "boolean", "f": "Float32"}[pixels.dtype.kind]
+    row = pd.DataFrame([pixels.ravel()]).astype(nullable)
+    for image in (
+        check_images(row, pixels.shape)[0],
+        read(pd.DataFrame(pixels).astype(nullable)),
+    ):
+        assert_array_equal(image, read(pixels), strict=True)
+
+
+def test_image_shape_may_be_an_array_of_any_integers():
+    shape = np.array(GREY.shape, np.uint8)
+    assert_array_equal(check_images([GREY.ravel()], shape)[0], read(GREY))
 
 
 def test_stacks_keep_order_and_split_by_size_and_precision():
@@ -136,11 +153,14 @@ def with_pixel(value):
         ([GREY, GREY[:7]], "Sample 1 is 7x30 .*at least 8"),
         ([GREY, None], "Sample 1 is None"),
         (pd.Series(["a.png", None]), "Sample 1 is (nan|None)"),
+        (pd.DataFrame({"path": ["a.png"], "y": [1]}), "only the column of paths"),
+        ([pd.DataFrame(GREY).astype("UInt8").shift()], "Sample 0 contains NaN"),
+        ([b"\x89PNG\0"], "Sample 0 is a file's content.*BytesIO"),
         ([[[1, 2], [3]]], "Sample 0 cannot be read"),
         ([RGBA.astype(float)], "Sample 0 .*alpha"),
         ([np.broadcast_to(0, (10, MAX_PIXELS))], "Sample 0 .*over the limit"),
         (sparse.eye(9), "sparse"),
-        ((image for image in [GREY]), "list of images; got generator"),
+        ((image for image in [GREY]), "list of images; got generator. Make a list"),
         (None, "got NoneType"),
     ],
 )

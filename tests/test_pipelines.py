@@ -68,6 +68,24 @@ def test_pyramids_stay_a_list_and_the_choice_of_frame_is_kept(scenes):
     assert isinstance(frame, pd.DataFrame)
 
 
+@pytest.mark.parametrize("globally", [False, True])
+def test_clusters_keep_the_index_when_joined_with_other_columns(globally, paths):
+    frame = pd.DataFrame({"path": paths, "age": range(6)}, index=[5, 3, 1, 0, 2, 9])
+    clusters = make_pipeline(ILPTransformer(output="coefficients"), PhaseGMM(2))
+    expected = np.column_stack([clusters.fit_transform(paths), frame["age"]])
+    both = make_column_transformer((clusters, "path"), remainder="passthrough")
+    both.set_output(transform=None if globally else "pandas")
+    with config_context(transform_output="pandas" if globally else "default"):
+        for result in both.fit_transform(frame), both.transform(frame):
+            assert result.index.equals(frame.index)
+            assert_array_equal(result, expected)
+
+
+def test_a_series_gives_a_list_of_pyramids_by_default(paths):
+    pyramids = ILPTransformer(output="coefficients").fit_transform(pd.Series(paths))
+    assert isinstance(pyramids, list)
+
+
 @pytest.mark.parametrize("column", ["path", ["path"]])
 def test_a_column_of_paths(transformer, column, scenes, paths):
     frame = pd.DataFrame(
@@ -85,6 +103,15 @@ def test_flat_columns_in_another_order_are_refused(transformer, scenes):
     transformer.set_params(image_shape=(8, 8)).fit(frame)
     with pytest.raises(ValueError, match="feature names"):
         transformer.transform(frame.iloc[:, ::-1])
+
+
+def test_a_new_fit_forgets_the_old_columns(transformer, scenes):
+    frame = pd.DataFrame(scenes[:, :8, :8].reshape(6, 64)).add_prefix("pixel")
+    transformer.set_params(image_shape=(8, 8)).fit(frame)
+    transformer.set_params(image_shape=scenes[0].shape).fit(scenes)
+    assert not hasattr(transformer, "n_features_in_")
+    rows = transformer.transform(scenes.reshape(6, -1))
+    assert_array_equal(rows, transformer.transform(scenes))
 
 
 def test_metadata_routing(textures):

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from PIL import Image
 from scipy.sparse import issparse
 
 from sklilp._input._files import READ_ERRORS, load_picture, read_file, read_picture
+from sklilp._input._frames import as_array
 from sklilp._input._pixels import (
     MIN_SIDE,
     BadImageError,
@@ -21,7 +22,7 @@ from sklilp._input._pixels import (
     check_layout,
     to_planes,
 )
-from sklilp._params import is_int
+from sklilp._params import is_int, is_ordered
 from sklilp._typing import FloatArray, ImagesLike
 
 _STACK_PIXELS = 2**18
@@ -99,7 +100,7 @@ def check_images(
     channels : {"grey", "rgb", "grey+alpha"}
         The planes that each image is given as.
     """
-    _check_image_shape(image_shape)
+    image_shape = _check_image_shape(image_shape)
     samples = _samples_of(X)
     if len(samples) == 0:
         raise ValueError("X is empty: it has 0 samples. Pass at least one image.")
@@ -117,9 +118,11 @@ def check_images(
     return Images(samples.reshape(-1, *shape), channels, from_rows)
 
 
-def _check_image_shape(shape: Any) -> None:
-    if shape is not None and not (
-        isinstance(shape, tuple | list)
+def _check_image_shape(shape: Any) -> tuple[int, ...] | None:
+    if shape is None:
+        return None
+    if not (
+        is_ordered(shape)
         and len(shape) in (2, 3)
         and all(is_int(side) and side > 0 for side in shape)
     ):
@@ -127,6 +130,7 @@ def _check_image_shape(shape: Any) -> None:
             "image_shape must be None, (height, width) or (height, width, channels); "
             f"got {shape!r}."
         )
+    return tuple(map(int, shape))
 
 
 def _is_row(sample: Any) -> bool:
@@ -137,8 +141,8 @@ def _samples_of(X: ImagesLike) -> NDArray[Any] | list[Any]:
     """Unwrap the container, leaving an array of numbers whole and uncopied."""
     if isinstance(X, str | bytes | os.PathLike | Image.Image):
         raise ValueError(
-            f"X must be a list of images, but is a lone image or path: {X!r}. Pass "
-            "[image], or sorted(Path(folder).glob('*.png')) for a folder."
+            f"X must be a list of images, but is a lone image or path: {X!r:.200}. "
+            "Pass [image], or sorted(Path(folder).glob('*.png')) for a folder."
         )
     if issparse(X):
         raise TypeError("X is sparse, and images must be dense. Use X.toarray().")
@@ -146,10 +150,11 @@ def _samples_of(X: ImagesLike) -> NDArray[Any] | list[Any]:
         X = X[X.columns[0]]
     if isinstance(X, Sequence) or np.ma.is_masked(X):
         return list(X)
-    array = np.asarray(X)
+    array = as_array(X)
     if array.ndim == 0:
+        remedy = " Make a list of its images." if isinstance(X, Iterable) else ""
         raise TypeError(
-            f"X must be an array or a list of images; got {type(X).__name__}."
+            f"X must be an array or a list of images; got {type(X).__name__}.{remedy}"
         )
     if array.dtype.kind in "biufc":
         return array
@@ -159,6 +164,10 @@ def _samples_of(X: ImagesLike) -> NDArray[Any] | list[Any]:
 def _check_sample(sample: Any, index: int, image_shape: Sequence[int] | None) -> Any:
     """Return an absolute path, a loaded PIL image, or an array in an image's shape."""
     try:
+        if isinstance(sample, bytes) and b"\0" in sample:
+            raise BadImageError(
+                "is a file's content, not a path. Use PIL.Image.open(io.BytesIO(data))."
+            )
         if isinstance(sample, str | bytes | os.PathLike):
             # Workers may have another working directory.
             return Path(os.fsdecode(sample)).absolute()
@@ -172,23 +181,34 @@ def _check_sample(sample: Any, index: int, image_shape: Sequence[int] | None) ->
 def _check_array(sample: Any, image_shape: Sequence[int] | None) -> NDArray[Any]:
     if np.ma.is_masked(sample):
         raise BadImageError("has masked pixels. Fill them with image.filled(value).")
-    array = np.asarray(sample)
+    array = as_array(sample)
     if array.ndim == 0:
         raise BadImageError(
             f"is {sample!r:.60}, not an array, a PIL image or a path. "
             "X must hold one image for each sample."
         )
-    if array.dtype == object:  # a row of a frame whose columns differ in type
-        array = array.astype(np.float64)
+    if array.dtype == object:
+        array = _as_numbers(array)
     if array.ndim == 1 and image_shape is not None:
         if array.size != math.prod(image_shape):
             raise BadImageError(
-                f"has {array.size} values, but image_shape={tuple(image_shape)} needs "
+                f"has {array.size} values, but image_shape={image_shape} needs "
                 f"{math.prod(image_shape)}."
             )
         array = array.reshape(image_shape)
     check_layout(array.shape, array.dtype)
     return array
+
+
+def _as_numbers(objects: NDArray[Any]) -> FloatArray:
+    """Convert nested lists, or a row of a frame whose columns differ in type."""
+    try:
+        return np.array(objects.tolist(), np.float64)
+    except (TypeError, ValueError) as error:
+        raise BadImageError(
+            f"is not all numbers ({error}). From a table, pass only the column of "
+            "paths or images, or only the columns of pixels, with none missing."
+        ) from error
 
 
 def _pixels_of(sample: Any) -> NDArray[Any]:

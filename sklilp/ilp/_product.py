@@ -72,6 +72,7 @@ def interlevel_product(image: ImagesLike, n_levels: int = 4) -> ILPPyramid:
     90
     """
     check_int("n_levels", n_levels, 1, MAX_LEVELS)
+    n_levels = int(n_levels)
     stack = check_images([image])[0][np.newaxis]
     return ilp_pyramids(stack, n_levels, range(1, n_levels + 1))[0]
 

@@ -59,3 +59,8 @@ def test_a_windows_row_is_the_row_of_that_crop():
 def test_bad_parameter_is_named(params, message):
     with pytest.raises(ValueError, match=message):
         ILPTransformer(**params).fit(IMAGES)
+
+
+def test_a_small_numpy_integer_counts_levels():
+    pyramid = interlevel_product(IMAGES[0], np.uint8(8))
+    assert_array_equal(pyramid[8], interlevel_product(IMAGES[0], 8)[8])
