@@ -204,7 +204,7 @@ def make_geon_scenes(
 
 
 def _check_names(names: Sequence[str]) -> np.ndarray:
-    if isinstance(names, str) or len(names) == 0:
+    if np.ndim(names) != 1 or len(names) == 0:
         raise ValueError(f"names must be a list such as ['cone'], got {names!r}.")
     for name in names:
         check_choice("names", name, GEON_NAMES)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._params import check_real, is_list_like
+from sklilp._params import check_real, is_list_like, is_ordered
 from sklilp._typing import FloatArray
 from sklilp.detection.pose import check_model
 
@@ -44,10 +44,8 @@ def check_labels(y: Any, n_models: int) -> np.ndarray:
         raise ValueError(
             f"y needs a label for each model, but has {len(labels)} for {n_models}."
         )
-    if any(
-        isinstance(label, float | np.floating) and np.isnan(label) for label in labels
-    ):
-        raise ValueError("y contains NaN. Give each model a label.")
+    if any(map(_is_missing, labels)):
+        raise ValueError("y contains NaN or a missing value. Give each model a label.")
     kind, *others = {type(label) for label in labels}
     if not others and (kind in (str, int, float, bool) or issubclass(kind, np.generic)):
         return np.array(labels)
@@ -55,7 +53,7 @@ def check_labels(y: Any, n_models: int) -> np.ndarray:
 
 
 def check_scale_range(scale_range: Any) -> None:
-    if not _is_sequence_of(scale_range, 2):
+    if not (is_ordered(scale_range) and len(scale_range) == 2):
         raise ValueError(
             f"scale_range must be None or (smallest, largest); got {scale_range!r}."
         )
@@ -64,7 +62,7 @@ def check_scale_range(scale_range: Any) -> None:
 
 
 def check_weights(weights: Any) -> None:
-    if not _is_sequence_of(weights, 4):
+    if not (is_ordered(weights) and len(weights) == 4):
         raise ValueError(
             "weights must be None or four numbers, for the marginal, raw correlation, "
             f"magnitude and phase constraints; got {weights!r}."
@@ -75,9 +73,9 @@ def check_weights(weights: Any) -> None:
         raise ValueError(f"weights must not all be 0; got {weights!r}.")
 
 
-def _is_sequence_of(value: Any, length: int) -> bool:
-    is_ordered = is_list_like(value) and not isinstance(value, set | frozenset)
-    return is_ordered and len(value) == length
+def _is_missing(label: Any) -> bool:
+    equal = label == label  # False for NaN, and neither True nor False for pandas' NA
+    return not (isinstance(equal, bool | np.bool_) and equal)
 
 
 def _is_label(label: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from sklilp._params import check_real, is_list_like
+from sklilp._params import check_real, is_ordered
 from sklilp._typing import FloatArray
 
 Tolerance: TypeAlias = float | Mapping[Any, float]
@@ -126,11 +126,25 @@ def _count(
         raise ValueError(
             f"The truth is for {len(present)} scenes, but there are {len(reported)}."
         )
+    known = [tolerance] if isinstance(tolerance, Mapping) else reported
+    _check_label_types(present, known)
     counts = [
         (_pairs(objects, found, tolerance), _total(objects), _total(found))
         for objects, found in zip(present, reported, strict=True)
     ]
     return _check_weights(sample_weight, len(counts)) @ np.array(counts)
+
+
+def _check_label_types(*sides: Sequence[Mapping[Any, Any]]) -> None:
+    """Refuse text on one side and numbers on the other, which could never pair."""
+    true, known = ({label for scene in side for label in scene} for side in sides)
+    is_text = [{isinstance(label, str) for label in side} for side in (true, known)]
+    if is_text in ([{True}, {False}], [{False}, {True}]):
+        raise ValueError(
+            f"The truth has labels such as {min(true, key=str)!r}, but the detector's "
+            f"are such as {min(known, key=str)!r}. Give fit the same labels, and keep "
+            "each object in the order (label, row, col)."
+        )
 
 
 def _total(objects: _Objects) -> int:
@@ -163,15 +177,16 @@ def _read(scenes: Sequence[Any], name: str) -> list[_Objects]:
 
 
 def _read_scene(scene: Any) -> _Objects:
-    if hasattr(scene, "columns") or (
-        isinstance(scene, np.ndarray) and scene.dtype.names
-    ):
+    if len(getattr(scene, "columns", ())):
         scene = zip(*(np.asarray(scene[f]).tolist() for f in _FIELDS), strict=True)
     objects: _Objects = {}
     for entry in scene:
-        if not is_list_like(entry):
+        if isinstance(entry, np.void | Mapping):  # a row of a table
+            entry = [entry[field] for field in _FIELDS]
+        if not is_ordered(entry):
             raise TypeError(f"{entry!r} is not a (label, row, col)")
         label, row, col = entry
+        label = label.item() if isinstance(label, np.generic) else label
         place = complex(float(col), float(row))
         if not np.isfinite(place):
             raise ValueError(f"{label!r} is at ({row}, {col})")

@@ -80,6 +80,8 @@ def _check_rows(rows: ArrayLike, width: int) -> FloatArray:
             "JointStatsTransformer(output='raw'), and pass its n_scales, "
             "n_orientations and neighborhood here."
         )
+    if not np.isfinite(array).all():
+        raise ValueError("The statistics contain NaN or infinity.")
     return array
 
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklilp._input import check_images
 from sklilp._typing import ComplexArray, FloatArray, ImagesLike, Table
 from sklilp.detection import FrozenGeonDetector, GeonDetector
-from sklilp.detection._table import place
+from sklilp.detection._table import BOX_FIELDS, POSE_FIELDS, place
 from sklilp.detection.pose import silhouette
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ def plot_detections(
     scene : array, PIL image or path
         One scene.
     detections : structured array or data frame, optional
-        The rows to draw. By default all that the detector predicts.
+        The rows to draw, of `predict` or of `make_geon_scenes`' truth. By default
+        all that the detector predicts.
     ax : matplotlib Axes, optional
         Where to draw. By default a new figure.
 
@@ -57,9 +58,7 @@ def plot_detections(
     import matplotlib.pyplot as plt
 
     detector = _thawed(detector)
-    rows: Any = detector.predict([scene])[0] if detections is None else detections
-    if hasattr(rows, "to_records"):
-        rows = rows.to_records(index=False)
+    rows = _rows(detector.predict([scene])[0] if detections is None else detections)
     picture = np.moveaxis(check_images([scene], detector.image_shape, "rgb")[0], 0, -1)
     if picture.min() < 0 or picture.max() > 1:
         picture = (picture - picture.min()) / (np.ptp(picture) or 1)
@@ -69,7 +68,7 @@ def plot_detections(
     ax.set(xticks=[], yticks=[], autoscale_on=False)
     labels = detector.labels_.tolist()
     for row in rows[::-1]:  # the best on top
-        model = row["model"]
+        model = _model_of(row, labels)
         colour = _colour(labels.index(labels[model]))
         outline = _outline(silhouette(detector.models_[model]))
         upright = np.array([0, 1j * np.nanmin(outline.imag)])
@@ -138,6 +137,32 @@ def _thawed(detector: GeonDetector | FrozenGeonDetector) -> GeonDetector:
     return detector
 
 
+def _rows(table: Any) -> list[dict[str, Any]]:
+    fields = "label", "model", *POSE_FIELDS, *BOX_FIELDS
+    if not set(fields) <= set(_column_names(table)):
+        raise TypeError(
+            f"detections must be one scene's table, with the columns {fields}, such "
+            f"as detector.predict(scenes)[0]; got {type(table).__name__}."
+        )
+    # A lone row of a table has scalars for columns.
+    columns = [[table[f]] if isinstance(table, np.void) else table[f] for f in fields]
+    return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _column_names(table: Any) -> Any:
+    if isinstance(table, np.ndarray | np.void):
+        return table.dtype.names or ()
+    return getattr(table, "columns", ())
+
+
+def _model_of(row: dict[str, Any], labels: list[Any]) -> int:
+    """Return the model to outline. A scene's truth may number them in its own way."""
+    models = [model for model, label in enumerate(labels) if label == row["label"]]
+    if not models:
+        raise ValueError(f"The detector has no model with the label {row['label']}.")
+    return int(row["model"]) if row["model"] in models else models[0]
+
+
 def _colour(index: int) -> str:
     """Return one of nine colours that show on grey scenes."""
     return f"C{(1, 9, 2, 6, 8, 3, 0, 4, 5)[index % 9]}"
@@ -158,19 +183,16 @@ def _write(ax: "Axes", row: Any, colour: str, shape: tuple[int, ...]) -> None:
     """Write a detection's label and score by its box, away from the scene's border."""
     above = row["top"] > 0.08 * shape[0]
     across = (row["left"] + row["right"] - 1) / 2
-    side = (
-        "left"
-        if across < 0.2 * shape[1]
-        else "right"
-        if across > 0.8 * shape[1]
-        else ""
-    )
+    side = "center"
+    if not 0.2 <= across / shape[1] <= 0.8:
+        side = "left" if across < shape[1] / 2 else "right"
+        across = row[side] - 0.5
     ax.annotate(
         f"{row['label']!s} {row['score']:.2f}",
-        (row[side] - 0.5 if side else across, row["top" if above else "bottom"] - 0.5),
+        (across, row["top" if above else "bottom"] - 0.5),
         xytext=(0, 5 if above else -5),
         textcoords="offset points",
-        horizontalalignment=side or "center",
+        horizontalalignment=side,
         verticalalignment="bottom" if above else "top",
         fontsize=8,
         color="black",

@@ -239,3 +239,9 @@ def test_bad_parameters_are_named(models, name, value):
 def test_unfitted_calls_are_refused(models, call):
     with pytest.raises(NotFittedError):
         getattr(GeonDetector(), call)(models)
+
+
+@pytest.mark.parametrize("missing", [np.nan, pd.NA])
+def test_a_missing_label_is_refused(models, missing):
+    with pytest.raises(ValueError, match="missing value"):
+        GeonDetector("window").fit(models, ["a", "b", missing])

@@ -46,8 +46,11 @@ def test_empty_scenes():
 def test_tables_frames_and_lists_are_alike(upright):
     tables = upright[1]
     lists = [table[["label", "row", "col"]].tolist() for table in tables]
-    for truth in [lists, pd.Series(lists), list(map(pd.DataFrame, tables))]:
+    frames = list(map(pd.DataFrame, tables))
+    records = [frame.to_dict("records") for frame in frames]
+    for truth in [lists, pd.Series(lists), frames, records, list(map(list, tables))]:
         assert detection_f1(truth, tables, tolerance=0) == 1
+    assert detection_precision([pd.DataFrame()], tables[:1]) == 0
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,8 @@ def test_tables_frames_and_lists_are_alike(upright):
         ([[("a", 1)]], {}, "label, row, col"),
         ([[("a", np.nan, 2)]], {}, "nan"),
         ([pd.DataFrame({"label": [], "y": []})], {}, "row"),
+        ([[(0, 1, 2)]], {}, "labels such as 0, but .* 'a'"),
+        ([np.array([("0", 1, 2)])], {"tolerance": {0: 9}}, "such as '0', but .* 0"),
         ([[], []], {}, "for 2 scenes"),
         ([[]], {"tolerance": -1}, "tolerance"),
         ([[]], {"tolerance": {"b": 1}}, "tolerance for 'a'"),
@@ -112,3 +117,8 @@ def test_a_change_at_one_scale_shows_at_that_scale_alone(rows):
 def test_rows_of_another_width_are_refused(rows):
     with pytest.raises(ValueError, match="output='raw'"):
         constraint_similarity(rows, rows, n_scales=3)
+
+
+def test_rows_with_nan_are_refused(rows):
+    with pytest.raises(ValueError, match="NaN"):
+        constraint_similarity(rows, rows * np.nan)

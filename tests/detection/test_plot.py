@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -17,12 +18,13 @@ def _close_figures():
     plt.close("all")
 
 
-def test_outlines_lie_on_the_turned_objects(models, names):
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_outlines_lie_on_the_turned_objects(models, names, wrap):
     scenes, (truth,) = make_geon_scenes(
         1, names, scale_range=(0.7, 1.5), random_state=0
     )
-    detector = GeonDetector("window").fit(models, names)
-    ax = plot_detections(detector, scenes[0], pd.DataFrame(truth))
+    detector = GeonDetector("window").fit(models[::-1], names[::-1])
+    ax = plot_detections(detector, scenes[0], wrap(truth))
     for geon, line, text in zip(truth[::-1], ax.lines[::2], ax.texts, strict=True):
         (left, top), (right, bottom) = (
             f(line.get_xydata(), 0) for f in (np.nanmin, np.nanmax)
@@ -75,3 +77,12 @@ def test_mistakes_are_named(models):
         plot_detections(models[0], models[0])
     with pytest.raises(ValueError, match="3 models"):
         plot_saliency(GeonDetector("window").fit(models), models[0], axes=[plt.gca()])
+
+
+def test_detections_are_a_table_or_a_row_of_known_labels(detector, models, upright):
+    scenes, truth = upright
+    assert len(plot_detections(detector, scenes[0], truth[0][0]).texts) == 1
+    with pytest.raises(TypeError, match="one scene's table"):
+        plot_detections(detector, scenes[0], truth)
+    with pytest.raises(ValueError, match="no model with the label"):
+        plot_detections(GeonDetector("window").fit(models), scenes[0], truth[0])
