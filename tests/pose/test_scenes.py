@@ -125,6 +125,11 @@ def test_flat_periodic_and_tiny_scenes_hold_nothing(detector, blank):
     assert detector.saliency_maps([blank])[0].max() < 0.5
 
 
+def test_a_scene_smaller_than_the_models_holds_nothing(detector, cone):
+    assert len(detector.predict([cone[16:48, 16:48]])[0]) == 0
+    assert len(detector.predict([cone])[0]) == 1
+
+
 def test_nothing_is_lost_or_doubled_at_seams(detector, names, cone, place):
     # The scene has 2 x 2 tiles; objects sit on, and within a cell of, both seams.
     centres = [(250, 250)]

@@ -16,6 +16,7 @@ _N_BODY_POINTS = 128
 class Model(NamedTuple):
     """One model, as each stage of the search needs it."""
 
+    side: int  # the shorter of its picture's
     size: float  # these three as in its Frame
     centre: complex
     has_outline: bool
@@ -42,17 +43,18 @@ def build_bank(
     prepared, templates = [], []
     for index, picture in enumerate(models):
         frame = build_frame(picture)
-        prepared.append(_prepare(frame, n_scales))
+        prepared.append(_prepare(frame, min(picture.shape[1:]), n_scales))
         templates += build_templates(index, frame, scale_range)
     return Bank(prepared, templates, scale_range, n_scales)
 
 
-def _prepare(frame: Frame, n_scales: int) -> Model:
+def _prepare(frame: Frame, side: int, n_scales: int) -> Model:
     rough = build_view(frame, float(np.clip(0.8 * frame.size, 18, 30)), 64)
     fine = build_view(frame, float(np.clip(1.2 * frame.size, 28, 56)), 192)
     bold = build_view(frame, float(np.clip(1.2 * frame.size, 28, 44)), 160, bold=True)
     body = bold.grid.points()[bold.depth.ravel() > 0]
     return Model(
+        side=side,
         size=frame.size,
         centre=frame.centre,
         has_outline=frame.has_outline,

@@ -53,12 +53,9 @@ def scan(
     Tiles share one pyramid, so a fit sees across seams, and each proposal belongs
     to one tile. `verbose` shows a bar over the tiles.
     """
-    short, long = sorted(scene.shape)
-    templates = [
-        t for t in bank.templates if t.extent[0] < short and t.extent[1] < long
-    ]
+    templates = _fitting_templates(bank, *sorted(scene.shape))
     low, high = float(scene.min()), float(scene.max())
-    if not templates or short < 4 or high - low <= _FLAT * max(high, -low):
+    if not templates or high - low <= _FLAT * max(high, -low):
         return np.empty(0, _CANDIDATE)
     picture = ((scene - low) / (high - low)).astype(np.float32, copy=False)
     levels = [
@@ -73,6 +70,18 @@ def scan(
     fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose)))
     _excuse_hidden_parts(prepared.pyramid, bank, fits)
     return repack_fields(fits[list(_CANDIDATE.names or ())])
+
+
+def _fitting_templates(bank: Bank, short: int, long: int) -> list[Template]:
+    """Leave out models, and sizes of them, that are too large for the scene."""
+    fits = [model.side * bank.scale_range[0] <= long for model in bank.models]
+    return [
+        template
+        for template in bank.templates
+        if fits[template.model]
+        and template.extent[0] < short
+        and template.extent[1] < long
+    ]
 
 
 def _split(shape: tuple[int, ...], side: float) -> list[Tile]:
