@@ -4,10 +4,14 @@ numba cannot prove that the rows of an FFT butterfly do not overlap, so it leave
 loops scalar, and it will not keep a filter's sums in registers. These few operations
 say it outright. They emit portable LLVM vectors, which become whatever the processor
 has. Arrays are two-dimensional and C-contiguous, and nothing checks their bounds.
+
+`to_planar` puts the eight real parts before the eight imaginary ones. Complex products
+then need no shuffle, while sums and real factors work in either order.
 """
 
 import operator
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -135,6 +139,61 @@ def times(_: Any, lanes: Any, factor: Any) -> Any:
     if isinstance(factor, types.Complex):
         return lanes(lanes, lanes.dtype), emit_complex
     return lanes(lanes, lanes.dtype.underlying_float), emit_real
+
+
+@_intrinsic
+def evens(_: Any, first: Any, second: Any) -> Any:
+    """Return every second number of `first`, then of `second`."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _shuffle(builder, *args, (i for i in range(4 * LANES) if i % 4 < 2))
+
+    return first(first, second), emit
+
+
+def _planar_parts(builder: Any, lanes: Any) -> list[Any]:
+    return [_shuffle(builder, lanes, lanes, range(i, i + LANES)) for i in (0, LANES)]
+
+
+@_intrinsic
+def to_planar(_: Any, lanes: Any) -> Any:
+    """Return (re0, re1, ..., im0, im1, ...)."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        order = *range(0, 2 * LANES, 2), *range(1, 2 * LANES, 2)
+        return _shuffle(builder, args[0], args[0], order)
+
+    return lanes(lanes), emit
+
+
+@_intrinsic
+def quarter_turn(_: Any, planar: Any) -> Any:
+    """Return ``1j * planar``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        real, imag = _planar_parts(builder, args[0])
+        return _shuffle(builder, builder.fneg(imag), real, range(2 * LANES))
+
+    return planar(planar), emit
+
+
+@_intrinsic
+def turn(_: Any, planar: Any, factor: Any) -> Any:
+    """Return ``planar * factor`` for one complex factor."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes, z = args
+        factors = (
+            _broadcast(builder, builder.extract_value(z, i), lanes) for i in (0, 1)
+        )
+        cos, sin = (_planar_parts(builder, factor)[0] for factor in factors)
+        x, y = _planar_parts(builder, lanes)
+        product = partial(builder.fmul, flags=_FUSABLE)
+        real = builder.fsub(product(x, cos), product(y, sin), flags=_FUSABLE)
+        imag = builder.fadd(product(x, sin), product(y, cos), flags=_FUSABLE)
+        return _shuffle(builder, real, imag, range(2 * LANES))
+
+    return planar(planar, planar.dtype), emit
 
 
 def _transpose_block(

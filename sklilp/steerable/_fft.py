@@ -7,6 +7,7 @@ and Tukey's mixed-radix decimation in time. On the pyramid's bands it takes abou
 the time of `scipy.fft`, with which the statistics would miss their speed target.
 """
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +15,17 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from sklilp._jit import kernel
-from sklilp._lanes import LANES, load, store, times, times_j, transpose, weigh
+from sklilp._lanes import (
+    LANES,
+    load,
+    quarter_turn,
+    store,
+    times,
+    to_planar,
+    transpose_real,
+    turn,
+    weigh,
+)
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 
 _LARGE_PRIME = 170  # Past this, Bluestein's method is quicker than a direct DFT.
@@ -24,6 +35,11 @@ _LARGE_PRIME = 170  # Past this, Bluestein's method is quicker than a direct DFT
 _Plan = tuple[IntArray, IntArray, ComplexArray]
 # For a first stage of large radix: a chirp, its spectrum, and that spectrum's plan.
 _Chirp = tuple[ComplexArray, ComplexArray, _Plan]
+
+# For the steps of `_filter`, which allocate nothing. Counting references to their
+# arrays would take as long as a transform of 16 points.
+_step = kernel(_nrt=False, no_cpython_wrapper=True)
+_inlined_step = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 def filter_spectra(
@@ -39,14 +55,32 @@ def filter_spectra(
     to which the products are padded with zeros at the high frequencies.
     """
     rows, cols = shape or spectra.shape[1:]
-    return _run(spectra, masks, rows, cols, gain / (rows * cols), sign=1)
+    parts = _run(spectra, masks, rows, cols, gain / (rows * cols))
+    return parts.view(spectra.dtype)
+
+
+def filter_to_real(spectra: ComplexArray, mask: FloatArray) -> FloatArray:
+    """Return ``ifft2(spectra * mask)`` for real images' spectra and an even mask.
+
+    It is the real part of what the positive frequencies alone give, doubled.
+    """
+    _, rows, cols = spectra.shape
+    one_sided = mask * _sidedness(cols)
+    return _run(spectra, one_sided, rows, cols, 1 / (rows * cols), n_parts=1)[:, 0]
 
 
 def spectra_of(images: FloatArray) -> ComplexArray:
     """Return ``fft2(images)`` for (n, h, w), by inverting them read backwards."""
+    _, rows, cols = images.shape
     values = images.astype(np.result_type(images.dtype, np.complex64))
-    everything = np.ones((1, *images.shape[1:]), images.dtype)
-    return _run(values, everything, images.shape[1], images.shape[2], 1, sign=-1)[:, 0]
+    everything = np.ones((1, rows, cols), images.dtype)
+    return _run(values, everything, rows, cols, 1, sign=-1)[:, 0].view(values.dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """Do as `numpy.empty`, but so that no vector straddles two cache lines."""
+    memory = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % 64)
 
 
 def _run(
@@ -55,22 +89,31 @@ def _run(
     rows: int,
     cols: int,
     gain: complex,
-    sign: int,
-) -> ComplexArray:
+    sign: int = 1,
+    n_parts: int = 2,
+) -> FloatArray:
+    """Return (n, k, rows, n_parts * cols): real parts, or both parts by turns."""
     n, height, width = values.shape
-    dtype = values.dtype
-    out = np.empty((n, len(masks), rows, cols), dtype)
+    dtype, precision = values.dtype, values.real.dtype
+    out = aligned_empty((n, len(masks), rows, n_parts * cols), precision)
     pitch = -(-width // LANES) * LANES + 1
     _filter(
         np.ascontiguousarray(values),
-        np.ascontiguousarray(masks, values.real.dtype),
+        np.ascontiguousarray(masks, precision),
         dtype.type(gain),
         *_plan(height, rows, sign, dtype),
         *_plan(width, cols, sign, dtype),
-        np.empty((-(-rows // LANES), pitch, LANES), dtype),
+        aligned_empty((-(-rows // LANES) * pitch, LANES), dtype),
         out,
     )
     return out
+
+
+@lru_cache(maxsize=128)
+def _sidedness(size: int) -> FloatArray:
+    """Return 2 at positive frequencies, 0 at negative ones, and 1 at the others."""
+    index = np.arange(size)
+    return (1 + np.sign(-index % size - index)).astype(np.float32)
 
 
 @lru_cache(maxsize=128)
@@ -113,21 +156,24 @@ def _filter(
     across: _Plan,
     across_chirp: _Chirp | None,
     strips: ComplexArray,
-    out: ComplexArray,
+    out: FloatArray,
 ) -> None:
     """Transform down the columns into `strips` of LANES rows, then along each strip.
 
     The input of each transform follows a line of zeros, which is its frequency -1.
     """
     height, width = spectra.shape[1:]
-    rows, cols = out.shape[2:]
-    n_strips, pitch, _ = strips.shape
-    lines = strips.reshape(-1, LANES)
-    masked = np.zeros((1 + height, LANES), out.dtype)
-    work = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
-    spare = np.zeros((max(rows, cols) + LANES, LANES), out.dtype)
+    rows, cols, out_width = len(down[0]), len(across[0]), out.shape[3]
+    n_strips = -(-rows // LANES)
+    pitch = len(strips) // n_strips
+    masked = np.zeros((1 + height, LANES), strips.dtype)
+    work = np.zeros((max(rows, cols) + LANES, LANES), strips.dtype)
+    spare = np.zeros((max(rows, cols) + LANES, LANES), strips.dtype)
+    # The same memory as real numbers. Row x of `results` is for column x of `out`.
+    work_parts, strip_parts = work.view(out.dtype), strips.view(out.dtype)
+    results = work_parts.reshape(-1, 2 * LANES * cols // out_width)
     for strip in range(n_strips):
-        store(lines, strip * pitch, 0, load(masked, 0, 0))
+        store(strips, strip * pitch, 0, load(masked, 0, 0))
 
     for k in range(len(masks)):
         mask = masks[k]
@@ -142,35 +188,58 @@ def _filter(
             for col in range(0, width, LANES):
                 if not is_live[col // LANES]:
                     continue
-                if col + LANES <= width:
-                    for row in range(height):
-                        line = weigh(load(spectrum, row, col), mask, row, col)
-                        store(masked, 1 + row, 0, times(line, gain))
-                else:
-                    for row in range(height):
-                        for j in range(col, width):
-                            value = spectrum[row, j] * mask[row, j] * gain
-                            masked[1 + row, j - col] = value
+                _read_columns(spectrum, mask, gain, col, masked)
                 if down_chirp is None:
                     _transform(masked, np.intp(1), down, work, spare)
                 else:
                     _transform_prime(masked, np.intp(1), down, down_chirp, work, spare)
                 for strip in range(n_strips):
-                    transpose(work, strip * LANES, lines, strip * pitch + 1 + col, 0)
+                    at, line = strip * LANES * 2 * LANES, strip * pitch + 1 + col
+                    transpose_real(work_parts, at, strip_parts, line, 0)
+                    transpose_real(work_parts, at + LANES, strip_parts, line, LANES)
 
             for strip in range(n_strips):
-                first, row = strip * pitch + 1, strip * LANES
+                first = strip * pitch + 1
                 if across_chirp is None:
-                    _transform(lines, first, live, work, spare)
+                    _transform(strips, first, live, work, spare)
                 else:
-                    _transform_prime(lines, first, live, across_chirp, work, spare)
-                in_blocks = cols - cols % LANES if row + LANES <= rows else 0
-                for col in range(0, in_blocks, LANES):
-                    transpose(work, col, image, row, col)
-                if in_blocks < cols:
-                    for lane in range(min(LANES, rows - row)):
-                        for col in range(in_blocks, cols):
-                            image[row + lane, col] = work[col, lane]
+                    _transform_prime(strips, first, live, across_chirp, work, spare)
+                _write_rows(results, strip * LANES, image)
+
+
+@_step
+def _read_columns(
+    spectrum: ComplexArray,
+    mask: FloatArray,
+    gain: complex,
+    col: int,
+    masked: ComplexArray,
+) -> None:
+    """Write LANES columns of the product, from `col` on, below line 0 of `masked`."""
+    height, width = spectrum.shape
+    if col + LANES <= width:
+        for row in range(height):
+            line = to_planar(weigh(load(spectrum, row, col), mask, row, col))
+            store(masked, 1 + row, 0, turn(line, gain))
+        return
+    for row in range(height):
+        for j in range(col, width):
+            masked[1 + row, j - col] = spectrum[row, j] * mask[row, j] * gain
+    for row in range(1, 1 + height):
+        store(masked, row, 0, to_planar(load(masked, row, 0)))
+
+
+@_step
+def _write_rows(results: FloatArray, top: int, image: FloatArray) -> None:
+    """Transpose the first LANES columns of `results` into the rows from `top` on."""
+    height, width = image.shape
+    in_blocks = width - width % LANES if top + LANES <= height else 0
+    for col in range(0, in_blocks, LANES):
+        transpose_real(results, col * results.shape[1], image, top, col)
+    if in_blocks < width:
+        for lane in range(min(LANES, height - top)):
+            for col in range(in_blocks, width):
+                image[top + lane, col] = results[col, lane]
 
 
 @kernel
@@ -187,7 +256,7 @@ def _live_groups(mask: FloatArray) -> IntArray:
     return is_live
 
 
-@kernel
+@_step
 def _transform(
     source: ComplexArray,
     first: int,
@@ -227,22 +296,22 @@ def _transform_prime(
     once, twice = np.empty_like(padded), np.empty_like(padded)
     for block in range(0, len(roots), prime):
         for q in range(prime):
-            store(padded, q, 0, times(_line(source, first, order, block + q), chirp[q]))
+            store(padded, q, 0, turn(_line(source, first, order, block + q), chirp[q]))
         _transform(padded, start, inner, once, spare)
         for q in range(length):
-            store(once, q, 0, times(load(once, q, 0), spectrum[q]))
+            store(once, q, 0, turn(load(once, q, 0), spectrum[q]))
         _transform(once, start, inner, twice, spare)
         for q in range(prime):  # Two inverse transforms leave the lines reversed.
             store(
                 work,
                 block + q,
                 0,
-                times(load(twice, length - q if q else 0, 0), chirp[q]),
+                turn(load(twice, length - q if q else 0, 0), chirp[q]),
             )
     _later_stages(work, prime, radices, roots, spare)
 
 
-@kernel
+@_step
 def _later_stages(
     work: ComplexArray,
     span: int,
@@ -262,55 +331,55 @@ def _later_stages(
         span *= radix
 
 
-@kernel(inline="always")
+@_inlined_step
 def _line(source: ComplexArray, first: int, order: IntArray, place: int) -> Any:
     return load(source, 0, (first + order[np.uintp(place)]) * LANES)
 
 
-@kernel(inline="always")
+@_inlined_step
 def _butterfly(
     work: ComplexArray, i: int, span: int, a: Any, b: Any, c: Any, d: Any
 ) -> None:
     # Lines are addressed from row 0, since a constant stride is cheaper than a shape.
-    a, b, c, d = a + c, b + d, a - c, times_j(b - d)
+    a, b, c, d = a + c, b + d, a - c, quarter_turn(b - d)
     store(work, 0, i * LANES, a + b)
     store(work, 0, (i + span) * LANES, c + d)
     store(work, 0, (i + 2 * span) * LANES, a - b)
     store(work, 0, (i + 3 * span) * LANES, c - d)
 
 
-@kernel(inline="always")
+@_inlined_step
 def _radix_four(work: ComplexArray, span: int, roots: ComplexArray) -> None:
     blocks = len(roots) // (4 * span)
     for block in range(blocks):
         for j in range(span):
             i = 4 * span * block + j
-            at, step, turn = i * LANES, span * LANES, j * blocks
+            at, step, root = i * LANES, span * LANES, j * blocks
             a = load(work, 0, at)
-            b = times(load(work, 0, at + step), roots[np.uintp(turn)])
-            c = times(load(work, 0, at + 2 * step), roots[np.uintp(2 * turn)])
-            d = times(load(work, 0, at + 3 * step), roots[np.uintp(3 * turn)])
+            b = turn(load(work, 0, at + step), roots[np.uintp(root)])
+            c = turn(load(work, 0, at + 2 * step), roots[np.uintp(2 * root)])
+            d = turn(load(work, 0, at + 3 * step), roots[np.uintp(3 * root)])
             _butterfly(work, i, span, a, b, c, d)
 
 
-@kernel(inline="always")
+@_inlined_step
 def _radix_two(work: ComplexArray, span: int, roots: ComplexArray) -> None:
     blocks = len(roots) // (2 * span)
     for block in range(blocks):
         for j in range(span):
             i = 2 * span * block + j
-            a, b = load(work, i, 0), times(load(work, i + span, 0), roots[j * blocks])
+            a, b = load(work, i, 0), turn(load(work, i + span, 0), roots[j * blocks])
             store(work, i, 0, a + b)
             store(work, i + span, 0, a - b)
 
 
-@kernel(inline="always")
+@_inlined_step
 def _radix_odd(
     work: ComplexArray, span: int, roots: ComplexArray, radix: int, spare: ComplexArray
 ) -> None:
     """Do a direct DFT, in which inputs q and -q share a cosine and a sine."""
     size = len(roots)
-    blocks, turn = size // (radix * span), size // radix
+    blocks, stride = size // (radix * span), size // radix
     for block in range(blocks):
         for j in range(span):
             i = radix * span * block + j
@@ -319,16 +388,16 @@ def _radix_odd(
                 a = load(work, i + q * span, 0)
                 b = load(work, i + (radix - q) * span, 0)
                 if j:
-                    a = times(a, roots[q * j * blocks])
-                    b = times(b, roots[(radix - q) * j * blocks])
+                    a = turn(a, roots[q * j * blocks])
+                    b = turn(b, roots[(radix - q) * j * blocks])
                 store(spare, 2 * q - 1, 0, a + b)
-                store(spare, 2 * q, 0, times_j(a - b))
+                store(spare, 2 * q, 0, quarter_turn(a - b))
                 total = total + a + b
             store(work, i, 0, total)
             for k in range(1, radix // 2 + 1):
                 even, odd, angle = first, first - first, 0
                 for q in range(1, radix // 2 + 1):
-                    angle += k * turn
+                    angle += k * stride
                     angle -= size * (angle >= size)
                     root = roots[np.uintp(angle)]
                     even = even + times(load(spare, 2 * q - 1, 0), root.real)

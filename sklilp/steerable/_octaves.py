@@ -17,7 +17,7 @@ from sklilp.steerable import _local
 from sklilp.steerable._fft import filter_spectra
 from sklilp.steerable._masks import octave_masks
 from sklilp.steerable._periodic import periodic_spectra
-from sklilp.steerable._pyramid import Scale
+from sklilp.steerable._pyramid import Scale, flatten
 
 FLOOR = 1e-3  # under every magnitude, as a share of the image's standard deviation
 _TILE = 512  # pixels a side
@@ -80,24 +80,20 @@ def _measure(
             continue
 
         bands = filter_spectra(scale.spectra, masks.bands, gain=gain)
-        magnitudes, means = _local.combine_bands(_flat(bands), doubled, FLOOR)
+        magnitudes, means = _local.combine_bands(flatten(bands), doubled, FLOOR)
         yield "totals", means
         if "envelopes" in wanted:
             near = _halve(magnitudes.reshape(bands.shape))
             wide = _halve(near)
             yield "near_slopes", _local.slope_means(near, normals)
             yield "wide_slopes", _local.slope_means(wide, normals)
-            yield "wide_resultant", _local.resultant_means(_flat(wide), doubled)
+            yield "wide_resultant", _local.resultant_means(flatten(wide), doubled)
         if "phases" in wanted:
             if children is not None:
-                planes = _flat(children), _flat(bands), magnitudes
+                planes = flatten(children), flatten(bands), magnitudes
                 yield "interlevel", _local.interlevel_means(*planes)
             # The highpass already lies on the next octave's grid.
             children = _local.every_second(bands) if s >= 0 else bands
-
-
-def _flat(planes: Any) -> Any:
-    return planes.reshape(*planes.shape[:2], -1)
 
 
 def _halve(planes: FloatArray) -> FloatArray:

@@ -26,11 +26,11 @@ def autocorrelate(planes: FloatArray, neighborhood: int) -> FloatArray:
 
 
 def correlate(planes: FloatArray) -> FloatArray:
-    """Return the mean product (n, k, k) of each pair of flat planes (n, k, pixels)."""
-    n, k, size = planes.shape
+    """Return (n, n_pairs): the mean product of each two of k planes (n, k, h, w)."""
+    n, k, height, width = planes.shape
     sums = np.zeros((n, k, k))
     _add_pair_products(planes.reshape(n, -1), sums)
-    return sums / size
+    return sums[:, np.arange(k)[:, None] < np.arange(k)] / (height * width)
 
 
 @kernel
@@ -199,7 +199,7 @@ def _add_lagged_products(planes: FloatArray, sums: FloatArray) -> None:
             )
 
 
-@kernel
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _add_products(
     a: FloatArray,
     a_step: int,

@@ -1,39 +1,39 @@
 """The complex steerable pyramid of Portilla and Simoncelli, built from a spectrum."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sklilp._params import check_int
 from sklilp._typing import ComplexArray, FloatArray
-from sklilp.steerable._fft import filter_spectra, spectra_of
+from sklilp.steerable._fft import filter_spectra, filter_to_real, spectra_of
 from sklilp.steerable._masks import Masks, band_phase, masks_for
 
 _CHUNK_PIXELS = 2**17
 _GROUP_PIXELS = 2**17
 
 
-@dataclass(frozen=True)
 class Scale:
-    """One scale of a stack of images: their spectra, cropped to its grid."""
+    """One scale of a stack of images: their spectra (n, h, w), cropped to its grid."""
 
-    spectra: ComplexArray  # (n, h, w)
-    n_orientations: int
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.spectra.shape[1:]
+    def __init__(self, spectra: ComplexArray, n_orientations: int) -> None:
+        self.spectra, self.shape = spectra, spectra.shape[1:]
+        self.n_orientations = n_orientations
+        self._masks: Masks | None = None
 
     @property
     def masks(self) -> Masks:
-        return masks_for(self.shape, self.n_orientations, self.spectra.real.dtype)
+        if self._masks is None:  # A large image's are too large for the shared cache.
+            precision = self.spectra.real.dtype
+            self._masks = masks_for(self.shape, self.n_orientations, precision)
+        return self._masks
 
     def lowpass(self) -> FloatArray:
         """Return the images (n, h, w) without what lies above this scale's bands."""
-        return filter_spectra(self.spectra, self.masks.lowpass)[:, 0].real.copy()
+        return filter_to_real(self.spectra, self.masks.lowpass)
 
     def bands(self, shape: tuple[int, ...] | None = None) -> ComplexArray:
         """Return (n, n_orientations, h, w), interpolated to `shape` if it is given."""
@@ -41,15 +41,14 @@ class Scale:
         return filter_spectra(self.spectra, self.masks.bands, shape, gain)
 
     def band_groups(
-        self, shape: tuple[int, ...] | None = None
+        self, shape: tuple[int, ...], gain: float = 1
     ) -> Iterator[tuple[int, ComplexArray]]:
         """Yield `bands` in parts of modest size, each after its first orientation."""
-        masks, gain = self.masks.bands, band_phase(self.n_orientations)
-        rows, cols = shape or self.shape
+        masks, factor = self.masks.bands, gain * band_phase(self.n_orientations)
         # The parts set the order of later sums, so they must not depend on the batch.
-        step = max(1, _GROUP_PIXELS // (rows * cols))
+        step = max(1, _GROUP_PIXELS // math.prod(shape))
         for k in range(0, len(masks), step):
-            yield k, filter_spectra(self.spectra, masks[k : k + step], shape, gain)
+            yield k, filter_spectra(self.spectra, masks[k : k + step], shape, factor)
 
     def coarser(self) -> "Scale":
         """Return the next scale, which has the lower half of the frequencies."""
@@ -78,6 +77,11 @@ def in_chunks(images: FloatArray) -> list[slice]:
     """Divide a stack into runs whose bands fit the processor's cache."""
     step = max(1, _CHUNK_PIXELS // images[0].size)
     return [slice(start, start + step) for start in range(0, len(images), step)]
+
+
+def flatten(planes: Any) -> Any:
+    """View (..., h, w) as (..., pixels)."""
+    return planes.reshape(*planes.shape[:-2], -1)
 
 
 def check_pyramid(n_scales: int, n_orientations: int) -> None:
@@ -155,10 +159,10 @@ def steerable_pyramid(
     if not np.isfinite(padded).all():
         raise ValueError("image holds NaN or infinity.")
     scale = Scale(spectra_of(padded), n_orientations)
-    highpass = filter_spectra(scale.spectra, np.sqrt(1 - scale.masks.lowpass))
+    highpass = filter_to_real(scale.spectra, np.sqrt(1 - scale.masks.lowpass))
     bands = []
     for _ in range(n_scales):
         bands.append(scale.bands()[0])
         scale = scale.coarser()
-    lowpass = filter_spectra(scale.spectra, np.sqrt(scale.masks.lowpass))
-    return SteerablePyramid(highpass[0, 0].real, bands, lowpass[0, 0].real)
+    lowpass = filter_to_real(scale.spectra, np.sqrt(scale.masks.lowpass))
+    return SteerablePyramid(highpass[0], bands, lowpass[0])

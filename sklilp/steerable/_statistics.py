@@ -1,13 +1,14 @@
 """Portilla and Simoncelli's joint statistics, in the order of `_layout`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sklilp._typing import FloatArray
-from sklilp.steerable._fft import spectra_of
+from sklilp.steerable._fft import aligned_empty, spectra_of
 from sklilp.steerable._layout import CONSTRAINTS, check_layout
+from sklilp.steerable._local import every_second
 from sklilp.steerable._products import (
     add_highpass_power,
     autocorrelate,
@@ -17,7 +18,7 @@ from sklilp.steerable._products import (
     split_bands,
     standardize,
 )
-from sklilp.steerable._pyramid import Scale, as_floats, in_chunks, pad_images
+from sklilp.steerable._pyramid import Scale, as_floats, flatten, in_chunks, pad_images
 
 FLAT = 4e-7  # A range under this share of the largest pixel is rounding, not content.
 EMPTY_LOWPASS = 1e-6  # of the pixels' variance
@@ -34,6 +35,7 @@ _GROUPS = {
     "parent": "magnitude",
     "phase": "phase",
 }
+_Found = dict[str, list[FloatArray]]  # by group, then by scale
 
 
 def joint_statistics(
@@ -94,10 +96,11 @@ def _rows(
     scale = Scale(spectra_of(unit), n_orientations)
     del unit
 
-    found: dict[str, list[FloatArray]] = {group: [] for group in _GROUPS}
+    found: _Found = {group: [] for group in _GROUPS}
     found["pixels"].append(pixels.T)
     if "marginal" in wanted:
-        found["highpass"].append(_highpass_variance(scale) * squared_range)
+        found["highpass"].append(_highpass_variance(scale))
+    bands = np.empty(0)  # those of the last scale visited
     for s in range(n_scales + 1):
         if "marginal" in wanted or "raw_correlation" in wanted:
             lowpass = scale.lowpass()
@@ -105,47 +108,57 @@ def _rows(
             found["skew"].append(skew)
             found["kurtosis"].append(kurtosis)
             if "raw_correlation" in wanted:
-                covariance = autocorrelate(lowpass, neighborhood)
-                found["lowpass"].append(covariance * squared_range[:, None])
+                found["lowpass"].append(autocorrelate(lowpass, neighborhood))
             del lowpass
-        if s < n_scales:
-            coarser = scale.coarser()
-            parent = coarser if s + 1 < n_scales else None
-            for group, covariance in _of_bands(scale, parent, neighborhood, wanted):
-                covariance = covariance.reshape(len(images), -1)
-                found[group].append(covariance * squared_range[:, None])
-            scale = coarser
+        if s == n_scales:
+            break
+        if "magnitude" in wanted or "phase" in wanted:
+            bands = _as_parents(scale, bands, found) if s else _finest_bands(scale)
+        if "magnitude" in wanted:
+            found["auto"].append(autocorrelate(bands[0], neighborhood))
+            found["cross"].append(correlate(bands[0]))
+        scale = scale.coarser()
 
     groups = (found[group] for group, owner in _GROUPS.items() if owner in wanted)
-    return np.column_stack([part for group in groups for part in group])
+    parts = [part.reshape(len(images), -1) for group in groups for part in group]
+    rows = np.concatenate(parts, axis=1)
+    # All but the moments at the front are covariances, which were taken at range 1.
+    n_moments = len(pixels) + 2 * (n_scales + 1) if "marginal" in wanted else 0
+    rows[:, n_moments:] *= squared_range[:, None]
+    return rows
 
 
-def _of_bands(
-    scale: Scale, parent: Scale | None, neighborhood: int, wanted: Collection[str]
-) -> Iterator[tuple[str, FloatArray]]:
-    """Yield one scale's share of the magnitude and phase constraints, by group."""
-    if "magnitude" not in wanted and ("phase" not in wanted or parent is None):
-        return
-    n, k, shape = len(scale.spectra), scale.n_orientations, scale.shape
-    size = scale.spectra[0].size
-    magnitudes, reals = np.empty((2, n, k, size), scale.spectra.real.dtype)
-    for first, bands in scale.band_groups():
-        split_bands(bands.reshape(n, -1, size), first, magnitudes, reals)
+def _finest_bands(scale: Scale) -> FloatArray:
+    """Return (2, n, k, h, w): the bands' mean-removed magnitudes, and real parts."""
+    planes = _empty_planes(scale)
+    for first, bands in scale.band_groups(scale.shape):
+        split_bands(flatten(bands), first, *flatten(planes))
         del bands
+    return planes
 
-    if "magnitude" in wanted:
-        yield "auto", autocorrelate(magnitudes.reshape(n, k, *shape), neighborhood)
-        yield "cross", correlate(magnitudes)[:, np.arange(k)[:, None] < np.arange(k)]
 
-    if parent is not None:
-        by_length, by_phase = [], []
-        for _, bands in parent.band_groups(shape):
-            sums = parent_products(magnitudes, reals, bands.reshape(n, -1, size))
-            by_length.append(sums[0])
-            by_phase.append(sums[1].reshape(n, k, 2, -1))
-            del bands
-        yield "parent", np.concatenate(by_length, axis=-1) / size
-        yield "phase", np.concatenate(by_phase, axis=-1) / size
+def _as_parents(scale: Scale, children: FloatArray, found: _Found) -> FloatArray:
+    """Do as `_finest_bands`, and add the products with the `children` to `found`.
+
+    Parents are the bands interpolated to the finer grid, so one transform gives both.
+    That grid has four times the samples, and `gain` makes up for them.
+    """
+    _, n, k, height, width = children.shape
+    planes, by_length, by_phase = _empty_planes(scale), [], []
+    for first, parents in scale.band_groups((height, width), gain=4):
+        sums = parent_products(*flatten(children), flatten(parents))
+        by_length.append(sums[0])
+        by_phase.append(sums[1].reshape(n, k, 2, -1))
+        split_bands(flatten(every_second(parents)), first, *flatten(planes))
+        del parents
+    found["parent"].append(np.concatenate(by_length, axis=-1) / (4 * height * width))
+    found["phase"].append(np.concatenate(by_phase, axis=-1) / (4 * height * width))
+    return planes
+
+
+def _empty_planes(scale: Scale) -> FloatArray:
+    shape = 2, len(scale.spectra), scale.n_orientations, *scale.shape
+    return aligned_empty(shape, scale.spectra.real.dtype)
 
 
 def normalize(
