@@ -181,7 +181,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         """Choose the container of feature rows.
 
         Pyramids stay a list, but under "pandas" those of a Series or a frame come as
-        a Series, which hands the index on to the next step.
+        one too, which hands the index on to the next step.
 
         Parameters
         ----------
@@ -227,12 +227,13 @@ class ImageTransformer(TransformerMixin, BaseEstimator, ABC):
         if self._gives_rows():
             return _stack_rows(results, n_images)
         container = self._container or get_config()["transform_output"]
-        if container == "pandas" and hasattr(X, "iloc"):
-            import pandas as pd
+        if container != "pandas" or not hasattr(X, "iloc"):
+            return list(results)
+        import pandas as pd
 
-            # Unions and column transformers join their parts by index.
-            return pd.Series(list(results), X.index, dtype=object)
-        return list(results)
+        # Unions and column transformers join their parts by index.
+        pyramids = pd.Series(list(results), X.index, dtype=object, name="pyramid")
+        return pyramids if X.ndim == 1 else pyramids.to_frame()
 
     def _remember(
         self, X: ImagesLike, images: Images, shapes: Iterable[tuple[int, ...]]

@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
 from sklilp.datasets import make_geon_scenes, make_geons
@@ -68,12 +68,21 @@ def test_pyramids_stay_a_list_and_the_choice_of_frame_is_kept(scenes):
     assert isinstance(frame, pd.DataFrame)
 
 
+@pytest.fixture(params=["path", ["path"]], ids=["series", "frame"])
+def column(request):
+    probe = FunctionTransformer(np.vstack, feature_names_out=lambda *_: ["x"])
+    probe.set_output(transform="pandas")
+    if request.param == "path" and probe.fit_transform(pd.Series({7: 0})).index[0] != 7:
+        pytest.skip("This scikit-learn drops the index of a Series.")
+    return request.param
+
+
 @pytest.mark.parametrize("globally", [False, True])
-def test_clusters_keep_the_index_when_joined_with_other_columns(globally, paths):
+def test_clusters_keep_the_index_beside_other_columns(column, globally, paths):
     frame = pd.DataFrame({"path": paths, "age": range(6)}, index=[5, 3, 1, 0, 2, 9])
     clusters = make_pipeline(ILPTransformer(output="coefficients"), PhaseGMM(2))
     expected = np.column_stack([clusters.fit_transform(paths), frame["age"]])
-    both = make_column_transformer((clusters, "path"), remainder="passthrough")
+    both = make_column_transformer((clusters, column), remainder="passthrough")
     both.set_output(transform=None if globally else "pandas")
     with config_context(transform_output="pandas" if globally else "default"):
         for result in both.fit_transform(frame), both.transform(frame):
@@ -86,7 +95,6 @@ def test_a_series_gives_a_list_of_pyramids_by_default(paths):
     assert isinstance(pyramids, list)
 
 
-@pytest.mark.parametrize("column", ["path", ["path"]])
 def test_a_column_of_paths(transformer, column, scenes, paths):
     frame = pd.DataFrame(
         {"path": map(str, paths), "age": range(6)}, index=list("abcdef")
