@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from sklilp._input import check_images
+from sklilp._input import check_columns, check_images, remember_columns
 from sklilp._parallel import check_jobs, map_images, split_jobs
 from sklilp._params import check_choice, check_int, check_real
 from sklilp._typing import FloatArray, ImagesLike, Table
@@ -126,8 +126,7 @@ class GeonDetector(BaseEstimator):
         labels = check_labels(y, len(images))
         models = check_models(images)
         self._search_for(models, labels)  # so that the first scene does not wait
-        if images.from_rows:
-            validate_data(self, X, skip_check_array=True)
+        remember_columns(self, X, images.from_rows)
         self.models_, self.labels_ = models, labels
         return self
 
@@ -244,11 +243,12 @@ class GeonDetector(BaseEstimator):
 
     def _map(self, work: Callable[..., Result], X: ImagesLike) -> list[Result]:
         scenes = check_images(X, self.image_shape)
-        if scenes.from_rows and hasattr(self, "feature_names_in_"):
-            validate_data(self, X, skip_check_array=True, reset=False)
+        check_columns(self, X, scenes.from_rows)
         outer, inner = split_jobs(self.n_jobs, len(scenes))
-        work = partial(work, n_jobs=inner)
-        return list(map_images(work, scenes, n_jobs=outer, verbose=self.verbose))
+        alone = len(scenes) == 1  # then the bar counts its parts
+        work = partial(work, n_jobs=inner, verbose=alone and self.verbose)
+        verbose = not alone and self.verbose
+        return list(map_images(work, scenes, n_jobs=outer, verbose=verbose))
 
     def _f1(self, truth: Any, detections: list[Table], sample_weight: Any) -> float:
         tolerance: dict[Any, float] = {}

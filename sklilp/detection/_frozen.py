@@ -98,16 +98,18 @@ class FrozenGeonDetector(BaseEstimator):
         return tags
 
 
-def scan_and_name(search: Search, scene: FloatArray, n_jobs: int) -> tuple[str, Any]:
-    return _name(scene), search.scan(scene, n_jobs)
+def scan_and_name(
+    search: Search, scene: FloatArray, n_jobs: int, verbose: int
+) -> tuple[str, Any]:
+    return _name(scene), search.scan(scene, n_jobs, verbose)
 
 
 def _detect(
-    search: Search, scans: dict[str, Any], scene: FloatArray, n_jobs: int
+    search: Search, scans: dict[str, Any], scene: FloatArray, n_jobs: int, verbose: int
 ) -> Table:
     candidates = scans.get(_name(scene))
     if candidates is None:
-        candidates = search.scan(scene, n_jobs)
+        candidates = search.scan(scene, n_jobs, verbose)
     return search.select(candidates, scene.shape)
 
 

@@ -78,19 +78,19 @@ class Search:
             int(n_scales),
         )
 
-    def scan(self, scene: FloatArray, n_jobs: int) -> Any:
-        return self.method.scan(scene, self.bank, n_jobs)
+    def scan(self, scene: FloatArray, n_jobs: int, verbose: int) -> Any:
+        return self.method.scan(scene, self.bank, n_jobs, verbose)
 
     def select(self, candidates: Any, shape: tuple[int, ...]) -> Table:
         found = self.method.select(candidates, self.bank, self.threshold, self.weights)
         found = found[np.argsort(-found["score"], kind="stable")]
         return make_table(self.labels, (self._record(one, shape) for one in found))
 
-    def detect(self, scene: FloatArray, n_jobs: int) -> Table:
-        return self.select(self.scan(scene, n_jobs), scene.shape)
+    def detect(self, scene: FloatArray, n_jobs: int, verbose: int) -> Table:
+        return self.select(self.scan(scene, n_jobs, verbose), scene.shape)
 
-    def saliency(self, scene: FloatArray, n_jobs: int) -> FloatArray:
-        return self.method.saliency(scene, self.bank, self.weights, n_jobs)
+    def saliency(self, scene: FloatArray, n_jobs: int, verbose: int) -> FloatArray:
+        return self.method.saliency(scene, self.bank, self.weights, n_jobs, verbose)
 
     def _record(self, found: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
         model = found["model"]
@@ -120,8 +120,7 @@ def _prepare(
     scale_range: tuple[float, float],
     n_scales: int,
 ) -> tuple[Any, list[ComplexArray]]:
-    models = [
-        np.array(model) for model in pictures.models
-    ]  # loaded ones may be read-only
+    # Those of a loaded detector may be read-only.
+    models = [np.array(model) for model in pictures.models]
     hulls = [extreme_points(pose.silhouette(model) > 0.5) for model in models]
     return build_bank(models, scale_range, n_scales), hulls

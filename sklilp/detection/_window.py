@@ -61,16 +61,20 @@ def build_bank(
 
 
 def scan(
-    scene: FloatArray, bank: list[Memory], n_jobs: int | None = None, *, step: int
+    scene: FloatArray,
+    bank: list[Memory],
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    *,
+    step: int,
 ) -> list[FloatArray]:
     """Return what `_compare` finds in each window: an array for each memory.
 
     The array is (rows, cols, n_models, 6), and empty if the window is too large.
     """
+    slide = partial(map_windows, step=step, n_jobs=n_jobs, verbose=verbose)
     return [
-        map_windows(
-            partial(_compare, memory), scene, memory.window, step, n_jobs=n_jobs
-        )
+        slide(partial(_compare, memory), scene, memory.window)
         if np.less_equal(memory.window, scene.shape).all()
         else np.zeros((0, 0, len(memory.models), 6), dtype=np.float32)
         for memory in bank
@@ -107,6 +111,7 @@ def saliency(
     bank: list[Memory],
     weights: FloatArray,
     n_jobs: int | None = None,
+    verbose: int = 0,
     *,
     step: int,
     smoothing: float,
@@ -118,7 +123,8 @@ def saliency(
     n_models = 1 + max(max(memory.models) for memory in bank)
     grid = [math.ceil(size / step) for size in scene.shape]
     maps = np.zeros((n_models, *grid), dtype=np.float32)
-    for memory, found in zip(bank, scan(scene, bank, n_jobs, step=step), strict=True):
+    scans = scan(scene, bank, n_jobs, verbose, step=step)
+    for memory, found in zip(bank, scans, strict=True):
         if found.size == 0:
             continue
         centres = window_centres(scene.shape, memory.window, step)

@@ -245,3 +245,18 @@ def test_unfitted_calls_are_refused(models, call):
 def test_a_missing_label_is_refused(models, missing):
     with pytest.raises(ValueError, match="missing value"):
         GeonDetector("window").fit(models, ["a", "b", missing])
+
+
+@pytest.mark.parametrize("call", ["predict", "saliency_maps", "freeze"])
+@pytest.mark.parametrize(("method", "count"), [("pose", "2/2"), ("window", "3/3")])
+def test_progress_counts_the_parts_of_a_lone_scene(models, method, count, call, capsys):
+    scene = np.pad(models[0], [(8, 8), (300, 300)])
+    getattr(GeonDetector(method, verbose=1).fit(models), call)([scene])
+    assert count in capsys.readouterr().err
+
+
+def test_a_new_fit_forgets_the_old_columns(models):
+    detector = GeonDetector("window", image_shape=models[0].shape)
+    detector.fit(pd.DataFrame(models.reshape(3, -1)).add_prefix("pixel"))
+    assert detector.n_features_in_ == models[0].size
+    assert not hasattr(detector.fit(models), "feature_names_in_")
