@@ -39,3 +39,13 @@ sphinx_gallery_conf = {
 
 html_theme = "furo"
 html_title = "sklilp"
+
+
+def skip_inherited_plumbing(app, what, name, member, skip, options):
+    """Leave out scikit-learn's own methods, whose text links to its own site."""
+    module = getattr(member, "__module__", None) or ""
+    return skip or name.endswith("_request") or module.startswith("sklearn.")
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_inherited_plumbing)
