@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.tables import print_header, print_row
 from sklilp import ILPTransformer, JointStatsTransformer
 
 TRAINING_SIZES = (5, 40)
@@ -139,14 +140,6 @@ PEERS = {
 }
 
 
-def print_header(title, *columns):
-    print(f"\n{title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-
-
-def print_row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def both_accuracies(rows, labels):
     return " / ".join(f"{accuracy(rows, labels, n):.1f}" for n in TRAINING_SIZES)
 
@@ -171,6 +164,18 @@ def report_turned(extractors, images, labels):
             upright, turned = map(variant, squares)
             scores = (accuracy(upright, labels, 40, rows) for rows in (upright, turned))
             print_row(title, *(f"{score:.1f}" for score in scores))
+
+
+def report_size(extractors, images):
+    """Ask the classifier which of the 200x200 images were cropped."""
+    crops = {"150x200": np.s_[25:175], "128x128": np.s_[36:164, 36:164]}
+    print_header("Telling crops from whole images; chance is 50", "Features", *crops)
+    whole = [image for image in images if image.shape == (200, 200)]
+    is_cut = np.random.default_rng(0).permutation(len(whole)) % 2
+    pairs = list(zip(whole, is_cut, strict=True))
+    sets = [[x[crop] if cut else x for x, cut in pairs] for crop in crops.values()]
+    for name, extract in extractors.items():
+        print_row(name, *(accuracy(extract(mixed), is_cut, 250) for mixed in sets))
 
 
 def report_ablation(sets):
@@ -226,6 +231,7 @@ def main():
     with threadpool_limits(1):
         report_accuracy(ours | cached, sets)
         report_turned(ours | cached, *sets["KTH-TIPS"])
+        report_size(ours, sets["KTH-TIPS"][0])
         report_ablation(sets)
         report_times(ours | uncached, sets["Aerial, grey"][0][:16])
 

@@ -9,13 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.classification import (
-    TRAINING_SIZES,
-    accuracy,
-    load,
-    print_header,
-    print_row,
-)
+from benchmarks.classification import TRAINING_SIZES, accuracy, load
+from benchmarks.tables import print_header, print_row
 from sklilp import JointStatsTransformer
 from sklilp.steerable import CONSTRAINTS
 from sklilp.steerable._features import CHROMA, GROUPS

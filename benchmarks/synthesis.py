@@ -59,19 +59,6 @@ def best_patch_match(image, source, side=32):
     return max(match_template(source, tile).max() for tile in tiles)
 
 
-def print_header(title, *columns):
-    print(f"\n## {title}\n")
-    print_row(*columns)
-    print("|---" * len(columns) + "|")
-
-
-def print_row(*cells):
-    texts = (
-        f"{x:.3f}" if isinstance(x, float | np.floating) else str(x) for x in cells
-    )
-    print("|", " | ".join(texts), "|", flush=True)
-
-
 def report_quality():
     print_header("Similarity at the worst scale and seed", "Source", *CONSTRAINTS)
     firsts = {}

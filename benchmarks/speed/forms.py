@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.speed.calls import CALLS
-from benchmarks.speed.measure import peak_megabytes, print_header, print_row, warm_time
+from benchmarks.speed.measure import peak_megabytes, warm_time
+from benchmarks.tables import print_header, print_row
 
 # Each batch is large enough to keep one core busy for about half a second.
 BATCHES = [

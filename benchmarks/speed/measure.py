@@ -1,4 +1,4 @@
-"""Clocks, a memory gauge and Markdown rows."""
+"""Clocks and a memory gauge."""
 
 import time
 import tracemalloc
@@ -26,19 +26,3 @@ def peak_megabytes(work):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 1e6
-
-
-def figure(value):
-    """Three significant digits, without an exponent."""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def print_row(*cells):
-    cells = (cell if isinstance(cell, str) else figure(cell) for cell in cells)
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_header(title, *columns):
-    print(f"\n{title}\n")
-    print_row(*map(str, columns))
-    print("|---|" + "--:|" * (len(columns) - 1))

@@ -14,7 +14,8 @@ from torchwavelets import DTCWT2D
 
 from benchmarks.speed import calls
 from benchmarks.speed.calls import ILP, Joint, photographs
-from benchmarks.speed.measure import print_header, print_row, warm_time
+from benchmarks.speed.measure import warm_time
+from benchmarks.tables import print_header, print_row
 from sklilp.datasets import make_geons
 from sklilp.ilp import interlevel_product
 

@@ -3,12 +3,8 @@
 import time
 
 from benchmarks.speed.calls import CALLS
-from benchmarks.speed.measure import (
-    best_time,
-    peak_megabytes,
-    print_header,
-    print_row,
-)
+from benchmarks.speed.measure import best_time, peak_megabytes
+from benchmarks.tables import print_header, print_row
 
 SIDES = [32, 64, 200, 256, 257, 1024, 4096]
 LONGEST_SECONDS = 30

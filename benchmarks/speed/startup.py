@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from benchmarks.speed.measure import print_header, print_row
+from benchmarks.tables import print_header, print_row
 
 SCRIPT = """
 import time
