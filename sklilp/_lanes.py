@@ -66,14 +66,6 @@ def _pointer(
     return builder.bitcast(address, vector.as_pointer())
 
 
-def _swap_parts(builder: Any, lanes: Any) -> Any:
-    return _shuffle(builder, lanes, lanes, (i ^ 1 for i in range(2 * LANES)))
-
-
-def _negate_real(builder: Any, lanes: Any) -> Any:
-    return builder.fmul(lanes, lanes.type([-1.0, 1.0] * LANES), flags=_FUSABLE)
-
-
 @_intrinsic
 def load(_: Any, array: Any, row: Any, col: Any) -> Any:
     """Return ``array[row, col : col + LANES]`` of a complex array."""
@@ -107,48 +99,14 @@ def weigh(_: Any, lanes: Any, weights: Any, row: Any, col: Any) -> Any:
 
 
 @_intrinsic
-def times_j(_: Any, lanes: Any) -> Any:
-    """Return ``1j * lanes``."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _negate_real(builder, _swap_parts(builder, args[0]))
-
-    return lanes(lanes), emit
-
-
-@_intrinsic
 def times(_: Any, lanes: Any, factor: Any) -> Any:
-    """Return ``lanes * factor`` for one real or complex factor."""
-
-    def emit_real(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.fmul(
-            args[0], _broadcast(builder, args[1], args[0]), flags=_FUSABLE
-        )
-
-    def emit_complex(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        x, z = args
-        real, imag = (
-            _broadcast(builder, builder.extract_value(z, i), x) for i in (0, 1)
-        )
-        straight = builder.fmul(x, real, flags=_FUSABLE)
-        crossed = builder.fmul(
-            _swap_parts(builder, x), _negate_real(builder, imag), flags=_FUSABLE
-        )
-        return builder.fadd(straight, crossed, flags=_FUSABLE)
-
-    if isinstance(factor, types.Complex):
-        return lanes(lanes, lanes.dtype), emit_complex
-    return lanes(lanes, lanes.dtype.underlying_float), emit_real
-
-
-@_intrinsic
-def evens(_: Any, first: Any, second: Any) -> Any:
-    """Return every second number of `first`, then of `second`."""
+    """Return ``lanes * factor`` for one real factor."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _shuffle(builder, *args, (i for i in range(4 * LANES) if i % 4 < 2))
+        factors = _broadcast(builder, args[1], args[0])
+        return builder.fmul(args[0], factors, flags=_FUSABLE)
 
-    return first(first, second), emit
+    return lanes(lanes, lanes.dtype.underlying_float), emit
 
 
 def _planar_parts(builder: Any, lanes: Any) -> list[Any]:
@@ -196,67 +154,34 @@ def turn(_: Any, planar: Any, factor: Any) -> Any:
     return planar(planar, planar.dtype), emit
 
 
-def _transpose_block(
-    context: Any, builder: Any, kinds: Any, arrays: Any, corners: Any, stages: Any
-) -> None:
-    """Move a square block from one array to another, through `stages` of shuffles.
-
-    In a stage, each pair of rows `size` apart becomes its two `orders`.
-    """
-    sources, targets = (
-        [
-            _pointer(context, builder, kind, array, builder.add(row, row.type(i)), col)
-            for i in range(LANES)
-        ]
-        for kind, array, (row, col) in zip(kinds, arrays, corners, strict=True)
-    )
-    block = [builder.load(address, align=4) for address in sources]
-    for size, orders in stages:
-        for top in (i for i in range(LANES) if not i & size):
-            pair = block[top], block[top + size]
-            block[top], block[top + size] = (
-                _shuffle(builder, *pair, o) for o in orders
-            )
-    for lanes, address in zip(block, targets, strict=True):
-        builder.store(lanes, address, align=4)
-
-
-@_intrinsic
-def transpose(_: Any, source: Any, first: Any, target: Any, row: Any, col: Any) -> Any:
-    """Write the transpose of ``source[first : first + LANES]`` at ``[row, col]``."""
-    stages = []
-    # Swap the off-diagonal 1x1 blocks, then the 2x2 ones, then the 4x4 ones.
-    for size in (1, 2, 4):
-        upper = [i + (LANES - size if i & size else 0) for i in range(LANES)]
-        parts = [2 * i + part for i in upper for part in (0, 1)]
-        stages.append((size, (parts, [i + 2 * size for i in parts])))
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        rows, top, out, *corner = args
-        corners = (top, top.type(0)), corner
-        _transpose_block(
-            context, builder, (source, target), (rows, out), corners, stages
-        )
-
-    return types.void(source, types.intp, target, types.intp, types.intp), emit
-
-
 @_intrinsic
 def transpose_real(
     _: Any, source: Any, first: Any, target: Any, row: Any, col: Any
 ) -> Any:
-    """Do as `transpose` for a real ``source[:, first : first + LANES]``."""
+    """Write the transpose of ``source[:LANES, first : first + LANES]`` at [row, col].
+
+    Both arrays are real. A `first` beyond the end of a row counts on into the next.
+    """
     # Shuffles within the halves of a register are the cheap ones.
     zips = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
     halves = (0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15)
-    stages = (2, zips), (1, zips), (4, halves)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        rows, left, out, *corner = args
-        corners = (left.type(0), left), corner
-        _transpose_block(
-            context, builder, (source, target), (rows, out), corners, stages
-        )
+        rows, left, out, out_row, out_col = args
+        point, offsets = partial(_pointer, context, builder), range(LANES)
+        block = [
+            builder.load(point(source, rows, left.type(i), left), align=4)
+            for i in offsets
+        ]
+        for apart, orders in (2, zips), (1, zips), (4, halves):
+            for i in (i for i in offsets if not i & apart):
+                pair = block[i], block[i + apart]
+                block[i], block[i + apart] = (
+                    _shuffle(builder, *pair, o) for o in orders
+                )
+        for i, line in enumerate(block):
+            below = builder.add(out_row, out_row.type(i))
+            builder.store(line, point(target, out, below, out_col), align=4)
 
     return types.void(source, types.intp, target, types.intp, types.intp), emit
 

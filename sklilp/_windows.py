@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sklilp._input import stack_size
-from sklilp._parallel import map_items
+from sklilp._parallel import count_workers, map_items
 from sklilp._typing import FloatArray
 
 
@@ -28,6 +28,7 @@ def map_windows(
     shape: tuple[int, int],
     step: int,
     *,
+    n_stacks: int = 1,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> FloatArray:
@@ -35,6 +36,7 @@ def map_windows(
 
     `image` is (h, w) or (planes, h, w). `func` takes a stack of windows and returns
     a row for each. Window (i, j) has its top left corner at (i * step, j * step).
+    `func` is given up to `n_stacks` times the usual number of windows at once.
     """
     height, width = image.shape[-2:]
     if height < shape[0] or width < shape[1]:
@@ -42,16 +44,28 @@ def map_windows(
             f"A {height}x{width} image is smaller than the {shape[0]}x{shape[1]} "
             "window. Choose a smaller window."
         )
-    tops = range(0, height - shape[0] + 1, step)
-    strips = [image[..., top : top + shape[0], :] for top in tops]
-    work = partial(_along_strip, func, shape[1], step)
-    return np.stack(list(map_items(work, strips, n_jobs=n_jobs, verbose=verbose)))
+    n_rows, n_cols = map(len, window_centres(image.shape, shape, step))
+    size = n_stacks * stack_size(shape)
+    # A strip has as many rows of windows as fill a stack, if each worker gets a few.
+    n_taken = max(1, min(size // n_cols, n_rows // (4 * count_workers(n_jobs))))
+    tall = shape[0] + (n_taken - 1) * step
+    tops = range(0, n_rows * step, n_taken * step)
+    strips = [image[..., top : top + tall, :] for top in tops]
+    work = partial(_in_strip, func, shape, step, size)
+    found = np.concatenate(
+        list(map_items(work, strips, n_jobs=n_jobs, verbose=verbose))
+    )
+    return found.reshape(n_rows, n_cols, *found.shape[1:])
 
 
-def _along_strip(
-    func: Callable[[FloatArray], FloatArray], width: int, step: int, strip: FloatArray
+def _in_strip(
+    func: Callable[[FloatArray], FloatArray],
+    shape: tuple[int, int],
+    step: int,
+    size: int,
+    strip: FloatArray,
 ) -> FloatArray:
-    windows = np.moveaxis(sliding_window_view(strip, width, axis=-1), -2, 0)[::step]
-    size = stack_size(windows.shape[-2:])
-    starts = range(0, len(windows), size)
-    return np.concatenate([func(windows[i : i + size].copy()) for i in starts])
+    every = sliding_window_view(strip, shape, axis=(-2, -1))
+    windows = np.moveaxis(every, (-4, -3), (0, 1))[::step, ::step]
+    stacks = (windows[:, i : i + size].copy() for i in range(0, windows.shape[1], size))
+    return np.concatenate([func(x.reshape(-1, *x.shape[2:])) for x in stacks])

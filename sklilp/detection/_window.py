@@ -18,7 +18,7 @@ from sklilp._typing import FloatArray, Table
 from sklilp._windows import map_windows, window_centres
 from sklilp.detection._table import POSE_FIELDS
 from sklilp.metrics._similarity import constraint_similarity
-from sklilp.steerable import joint_statistics
+from sklilp.steerable._statistics import raw_statistics
 
 DEFAULT_THRESHOLD = 0.85
 
@@ -26,6 +26,7 @@ _N_ORIENTATIONS = 4
 _NEIGHBORHOOD = 7
 _SIZE_RATIO = 1.1  # the statistics bear a change of size of about 10%
 _PLATEAU_DEPTH = 0.03
+_N_STACKS = 2  # The statistics divide a stack to suit the cache, so large ones pay.
 _DETECTION = np.dtype([("model", np.int64), *((f, np.float64) for f in POSE_FIELDS)])
 
 
@@ -72,7 +73,9 @@ def scan(
 
     The array is (rows, cols, n_models, 6), and empty if the window is too large.
     """
-    slide = partial(map_windows, step=step, n_jobs=n_jobs, verbose=verbose)
+    slide = partial(
+        map_windows, step=step, n_stacks=_N_STACKS, n_jobs=n_jobs, verbose=verbose
+    )
     return [
         slide(partial(_compare, memory), scene, memory.window)
         if np.less_equal(memory.window, scene.shape).all()
@@ -136,7 +139,7 @@ def saliency(
 
 
 def _describe(stack: FloatArray, n_scales: int) -> FloatArray:
-    return joint_statistics(stack, n_scales, _N_ORIENTATIONS, _NEIGHBORHOOD)
+    return raw_statistics(stack, n_scales, _N_ORIENTATIONS, _NEIGHBORHOOD)
 
 
 def _compare(memory: Memory, windows: FloatArray) -> FloatArray:

@@ -38,8 +38,7 @@ _Chirp = tuple[ComplexArray, ComplexArray, _Plan]
 
 # For the steps of `_filter`, which allocate nothing. Counting references to their
 # arrays would take as long as a transform of 16 points.
-_step = kernel(_nrt=False, no_cpython_wrapper=True)
-_inlined_step = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+_step = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 def filter_spectra(
@@ -256,7 +255,7 @@ def _live_groups(mask: FloatArray) -> IntArray:
     return is_live
 
 
-@_step
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _transform(
     source: ComplexArray,
     first: int,
@@ -331,12 +330,12 @@ def _later_stages(
         span *= radix
 
 
-@_inlined_step
+@_step
 def _line(source: ComplexArray, first: int, order: IntArray, place: int) -> Any:
     return load(source, 0, (first + order[np.uintp(place)]) * LANES)
 
 
-@_inlined_step
+@_step
 def _butterfly(
     work: ComplexArray, i: int, span: int, a: Any, b: Any, c: Any, d: Any
 ) -> None:
@@ -348,7 +347,7 @@ def _butterfly(
     store(work, 0, (i + 3 * span) * LANES, c - d)
 
 
-@_inlined_step
+@_step
 def _radix_four(work: ComplexArray, span: int, roots: ComplexArray) -> None:
     blocks = len(roots) // (4 * span)
     for block in range(blocks):
@@ -362,7 +361,7 @@ def _radix_four(work: ComplexArray, span: int, roots: ComplexArray) -> None:
             _butterfly(work, i, span, a, b, c, d)
 
 
-@_inlined_step
+@_step
 def _radix_two(work: ComplexArray, span: int, roots: ComplexArray) -> None:
     blocks = len(roots) // (2 * span)
     for block in range(blocks):
@@ -373,7 +372,7 @@ def _radix_two(work: ComplexArray, span: int, roots: ComplexArray) -> None:
             store(work, i + span, 0, a - b)
 
 
-@_inlined_step
+@_step
 def _radix_odd(
     work: ComplexArray, span: int, roots: ComplexArray, radix: int, spare: ComplexArray
 ) -> None:

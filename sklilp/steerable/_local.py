@@ -7,7 +7,6 @@ images' precision over short blocks, and in double between blocks.
 import numpy as np
 
 from sklilp._jit import kernel
-from sklilp._lanes import LANES, evens, load, store
 from sklilp._typing import ComplexArray, FloatArray, IntArray
 
 _BLOCK = 2048  # pixels
@@ -131,17 +130,11 @@ def every_second(planes: ComplexArray) -> ComplexArray:
     """Return a copy of ``planes[:, :, ::2, ::2]``, for even sides."""
     n, count, height, width = planes.shape
     out = np.empty((n, count, height // 2, width // 2), planes.dtype)
-    source, target = planes.reshape(-1, width), out.reshape(-1, width // 2)
-    in_lanes = width // 2 // LANES * LANES
-    for row in range(len(target)):
-        for col in range(0, in_lanes, LANES):
-            left, right = (
-                load(source, 2 * row, 2 * col),
-                load(source, 2 * row, 2 * col + LANES),
-            )
-            store(target, row, col, evens(left, right))
-        for col in range(in_lanes, width // 2):
-            target[row, col] = source[2 * row, 2 * col]
+    for i in range(n):
+        for k in range(count):
+            for row in range(height // 2):
+                for col in range(np.uintp(width // 2)):
+                    out[i, k, row, col] = planes[i, k, 2 * row, col + col]
     return out
 
 

@@ -5,7 +5,7 @@ shared between callers, who must not write to them.
 """
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from sklilp._typing import FloatArray
 
-Arrays = TypeVar("Arrays", bound=tuple[FloatArray, ...])
+Arrays = TypeVar("Arrays", bound=Iterable[FloatArray])
 
 _CACHE_BYTES = 128 * 2**20
 _CACHE_ENTRIES = 256
@@ -35,7 +35,7 @@ def _cached(make: Callable[..., Arrays]) -> Callable[..., Arrays]:
     return look_up
 
 
-def _size(masks: tuple[FloatArray, ...]) -> int:
+def _size(masks: Iterable[FloatArray]) -> int:
     return sum(mask.nbytes for mask in masks)
 
 
@@ -48,8 +48,21 @@ def _evict() -> None:
 
 
 class Masks(NamedTuple):
-    lowpass: FloatArray  # (1, h, w): L(r)^2, down and up again
-    bands: FloatArray  # (n_orientations, h, w), without the factor `band_phase`
+    """One scale's filters. Each is made when asked for, as they can be very large."""
+
+    shape: tuple[int, ...]
+    n_orientations: int
+    dtype: Any
+
+    @property
+    def lowpass(self) -> FloatArray:
+        """(1, h, w): L(r)^2, down and up again."""
+        return _lowpass_mask(self.shape, self.dtype)
+
+    @property
+    def bands(self) -> FloatArray:
+        """(n_orientations, h, w), without the factor `band_phase`."""
+        return _band_masks(*self)
 
 
 class OctaveMasks(NamedTuple):
@@ -63,10 +76,14 @@ def band_phase(n_orientations: int) -> complex:
 
 
 @_cached
-def masks_for(shape: tuple[int, ...], n_orientations: int, dtype: Any) -> Masks:
-    """Return the filters of one scale."""
+def _lowpass_mask(shape: tuple[int, ...], dtype: Any) -> FloatArray:
+    return _Grid(shape, dtype).lowpass()[None] ** 2
+
+
+@_cached
+def _band_masks(shape: tuple[int, ...], n_orientations: int, dtype: Any) -> FloatArray:
     grid = _Grid(shape, dtype)
-    return Masks(grid.lowpass()[None] ** 2, grid.orient(grid.ring(), n_orientations))
+    return grid.orient(grid.ring(), n_orientations)
 
 
 @_cached

@@ -26,11 +26,11 @@ def autocorrelate(planes: FloatArray, neighborhood: int) -> FloatArray:
 
 
 def correlate(planes: FloatArray) -> FloatArray:
-    """Return (n, n_pairs): the mean product of each two of k planes (n, k, h, w)."""
-    n, k, height, width = planes.shape
+    """Return the mean product (n, k, k) of each pair of flat planes (n, k, pixels)."""
+    n, k, size = planes.shape
     sums = np.zeros((n, k, k))
     _add_pair_products(planes.reshape(n, -1), sums)
-    return sums[:, np.arange(k)[:, None] < np.arange(k)] / (height * width)
+    return sums / size
 
 
 @kernel
@@ -116,22 +116,34 @@ def split_bands(
                 magnitude[p] -= mean
 
 
-@kernel(fastmath=True)  # for the processor's quick reciprocal square root
 def parent_products(
     magnitudes: FloatArray, reals: FloatArray, parents: ComplexArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Return sums of products of children (n, k, pixels) and parents p (n, j, pixels).
+    """Return mean products of children (n, k, pixels) and parents p (n, j, pixels).
 
-    The first, (n, k, j), are of the magnitudes times |p|. The second, (n, k, 2 j), are
-    of the real parts times those of ``-conj(p)**2 / |p|``, then its imaginary parts.
+    The first, (n, k, j), are of the magnitudes times |p|. The second, (n, k, 2, j), are
+    of the real parts times the real and the imaginary parts of ``-conj(p)**2 / |p|``.
     """
+    n, k, size = reals.shape
+    by_length = np.zeros((n, k, parents.shape[1]))
+    by_phase = np.zeros((n, k, 2 * parents.shape[1]))
+    _add_parent_products(magnitudes, reals, parents, by_length, by_phase)
+    return by_length / size, by_phase.reshape(n, k, 2, -1) / size
+
+
+@kernel(fastmath=True)  # for the processor's quick reciprocal square root
+def _add_parent_products(
+    magnitudes: FloatArray,
+    reals: FloatArray,
+    parents: ComplexArray,
+    by_length: FloatArray,
+    by_phase: FloatArray,
+) -> None:
     n, n_parents, size = parents.shape
     one, tiny = reals.dtype.type(1), reals.dtype.type(1e-30)
     pitch = _SHORT_BLOCK + 16  # Rows a power of two apart would share cache sets.
     lengths = np.empty(n_parents * pitch, reals.dtype)
     doubled = np.empty(2 * n_parents * pitch, reals.dtype)
-    by_length = np.zeros((n, reals.shape[1], n_parents))
-    by_phase = np.zeros((n, reals.shape[1], 2 * n_parents))
     for i in range(n):
         for start in range(0, size, _SHORT_BLOCK):
             at, count = np.uintp(start), min(_SHORT_BLOCK, size - start)
@@ -151,7 +163,6 @@ def parent_products(
             _add_products(
                 children[1], size, doubled, pitch, np.intp(0), count, by_phase[i]
             )
-    return by_length, by_phase
 
 
 @kernel

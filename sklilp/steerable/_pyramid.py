@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sklilp._input import check_images
 from sklilp._params import check_int
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._typing import ComplexArray, FloatArray, ImagesLike
 from sklilp.steerable._fft import filter_spectra, filter_to_real, spectra_of
-from sklilp.steerable._masks import Masks, band_phase, masks_for
+from sklilp.steerable._masks import Masks, band_phase
 
-_CHUNK_PIXELS = 2**17
 _GROUP_PIXELS = 2**17
 
 
@@ -22,14 +22,7 @@ class Scale:
     def __init__(self, spectra: ComplexArray, n_orientations: int) -> None:
         self.spectra, self.shape = spectra, spectra.shape[1:]
         self.n_orientations = n_orientations
-        self._masks: Masks | None = None
-
-    @property
-    def masks(self) -> Masks:
-        if self._masks is None:  # A large image's are too large for the shared cache.
-            precision = self.spectra.real.dtype
-            self._masks = masks_for(self.shape, self.n_orientations, precision)
-        return self._masks
+        self.masks = Masks(self.shape, n_orientations, spectra.real.dtype)
 
     def lowpass(self) -> FloatArray:
         """Return the images (n, h, w) without what lies above this scale's bands."""
@@ -41,14 +34,16 @@ class Scale:
         return filter_spectra(self.spectra, self.masks.bands, shape, gain)
 
     def band_groups(
-        self, shape: tuple[int, ...], gain: float = 1
-    ) -> Iterator[tuple[int, ComplexArray]]:
-        """Yield `bands` in parts of modest size, each after its first orientation."""
+        self, images: slice, shape: tuple[int, ...], gain: float = 1
+    ) -> Iterator[tuple[slice, ComplexArray]]:
+        """Yield `gain` times the `bands` of some images, a few orientations at once."""
         masks, factor = self.masks.bands, gain * band_phase(self.n_orientations)
-        # The parts set the order of later sums, so they must not depend on the batch.
-        step = max(1, _GROUP_PIXELS // math.prod(shape))
-        for k in range(0, len(masks), step):
-            yield k, filter_spectra(self.spectra, masks[k : k + step], shape, factor)
+        # The groups set the order of later sums, so they must not depend on the batch.
+        for group in runs(len(masks), shape, _GROUP_PIXELS):
+            yield (
+                group,
+                filter_spectra(self.spectra[images], masks[group], shape, factor),
+            )
 
     def coarser(self) -> "Scale":
         """Return the next scale, which has the lower half of the frequencies."""
@@ -73,10 +68,10 @@ def pad_images(images: FloatArray, n_scales: int) -> FloatArray:
     return np.pad(images, ((0, 0), (0, rows), (0, cols)), mode="symmetric")
 
 
-def in_chunks(images: FloatArray) -> list[slice]:
-    """Divide a stack into runs whose bands fit the processor's cache."""
-    step = max(1, _CHUNK_PIXELS // images[0].size)
-    return [slice(start, start + step) for start in range(0, len(images), step)]
+def runs(count: int, shape: tuple[int, ...], pixels: int) -> list[slice]:
+    """Divide `count` planes of a `shape` into runs of up to `pixels`, or one plane."""
+    step = max(1, pixels // math.prod(shape))
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def flatten(planes: Any) -> Any:
@@ -121,7 +116,7 @@ class SteerablePyramid(NamedTuple):
 
 
 def steerable_pyramid(
-    image: ArrayLike, n_scales: int = 4, n_orientations: int = 4
+    image: ImagesLike, n_scales: int = 4, n_orientations: int = 4
 ) -> SteerablePyramid:
     """Split an image into complex bands by scale and orientation.
 
@@ -130,9 +125,9 @@ def steerable_pyramid(
 
     Parameters
     ----------
-    image : array-like of shape (h, w)
-        Values are taken as they are. The bottom and right are padded by reflection
-        to a multiple of ``2**n_scales``.
+    image : array of shape (h, w[, channels]), PIL image or path
+        As for the estimators: see :doc:`/guide/input`. The bottom and right are
+        padded by reflection to a multiple of ``2**n_scales``.
     n_scales : int, default=4
         From 1 to 10.
     n_orientations : int, default=4
@@ -155,9 +150,7 @@ def steerable_pyramid(
     array([0.89, 0.32, 0.  , 0.32])
     """
     check_pyramid(n_scales, n_orientations)
-    padded = pad_images(as_floats("image", image, ("h", "w"))[None], n_scales)
-    if not np.isfinite(padded).all():
-        raise ValueError("image holds NaN or infinity.")
+    padded = pad_images(check_images([image])[0][None], n_scales)
     scale = Scale(spectra_of(padded), n_orientations)
     highpass = filter_to_real(scale.spectra, np.sqrt(1 - scale.masks.lowpass))
     bands = []

@@ -1,13 +1,13 @@
 """Portilla and Simoncelli's joint statistics, in the order of `_layout`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from sklilp._typing import FloatArray
+from sklilp._input import check_images
+from sklilp._typing import FloatArray, ImagesLike
 from sklilp.steerable._fft import aligned_empty, spectra_of
-from sklilp.steerable._layout import CONSTRAINTS, check_layout
+from sklilp.steerable._layout import CONSTRAINTS, check_layout, lags
 from sklilp.steerable._local import every_second
 from sklilp.steerable._products import (
     add_highpass_power,
@@ -18,40 +18,28 @@ from sklilp.steerable._products import (
     split_bands,
     standardize,
 )
-from sklilp.steerable._pyramid import Scale, as_floats, flatten, in_chunks, pad_images
+from sklilp.steerable._pyramid import Scale, flatten, pad_images, runs
 
 FLAT = 4e-7  # A range under this share of the largest pixel is rounding, not content.
 EMPTY_LOWPASS = 1e-6  # of the pixels' variance
 
-# The groups of the raw vector, in order, and the constraint that each belongs to.
-_GROUPS = {
-    "pixels": "marginal",
-    "skew": "marginal",
-    "kurtosis": "marginal",
-    "highpass": "marginal",
-    "lowpass": "raw_correlation",
-    "auto": "magnitude",
-    "cross": "magnitude",
-    "parent": "magnitude",
-    "phase": "phase",
-}
-_Found = dict[str, list[FloatArray]]  # by group, then by scale
+_CACHED_PIXELS = 2**16  # few enough that their bands stay in the processor's cache
 
 
 def joint_statistics(
-    images: ArrayLike,
+    images: ImagesLike,
     n_scales: int = 4,
     n_orientations: int = 4,
     neighborhood: int = 7,
     constraints: Collection[str] = CONSTRAINTS,
 ) -> FloatArray:
-    """Compute Portilla and Simoncelli's joint statistics of a stack of images.
+    """Compute Portilla and Simoncelli's joint statistics of some images.
 
     Parameters
     ----------
-    images : array-like of shape (n, h, w)
-        Values are taken as they are. The bottom and right are padded by reflection
-        to a multiple of ``2**n_scales``.
+    images : array of shape (n, h, w[, channels]), or list of arrays, images or paths
+        As for the estimators: see :doc:`/guide/input`. The bottom and right are
+        padded by reflection to a multiple of ``2**n_scales``.
     n_scales : int, default=4
         From 1 to 10.
     n_orientations : int, default=4
@@ -76,89 +64,111 @@ def joint_statistics(
     (3, 710)
     """
     check_layout(n_scales, n_orientations, neighborhood, constraints)
-    stack = as_floats("images", images, ("n", "h", "w"))
     parameters = n_scales, n_orientations, neighborhood, constraints
-    rows = [_rows(stack[part], *parameters) for part in in_chunks(stack)]
-    return np.concatenate(rows, dtype=stack.dtype)
+    stacks = check_images(images).stacks()
+    return np.concatenate([raw_statistics(stack, *parameters) for stack in stacks])
 
 
-def _rows(
+def raw_statistics(
     images: FloatArray,
     n_scales: int,
     n_orientations: int,
     neighborhood: int,
-    wanted: Collection[str],
+    wanted: Collection[str] = CONSTRAINTS,
 ) -> FloatArray:
+    """Do as `joint_statistics` for checked parameters and one checked stack."""
     unit, mean, low, high = normalize(pad_images(images, n_scales))
-    squared_range = (high - low) ** 2
+    scales = [Scale(spectra_of(unit), n_orientations)]
+    for _ in range(n_scales):
+        scales.append(scales[-1].coarser())
     variance, skew, kurtosis = moments(unit, 0, ddof=1)
-    pixels = np.array([mean, variance * squared_range, skew, kurtosis, low, high])
-    scale = Scale(spectra_of(unit), n_orientations)
     del unit
 
-    found: _Found = {group: [] for group in _GROUPS}
-    found["pixels"].append(pixels.T)
+    squared_range = (high - low) ** 2
+    marginals, covariances = [], []
+    if "marginal" in wanted or "raw_correlation" in wanted:
+        shapes, autocovariances = _of_lowpasses(scales, variance, neighborhood, wanted)
     if "marginal" in wanted:
-        found["highpass"].append(_highpass_variance(scale))
-    bands = np.empty(0)  # those of the last scale visited
-    for s in range(n_scales + 1):
-        if "marginal" in wanted or "raw_correlation" in wanted:
-            lowpass = scale.lowpass()
-            _, skew, kurtosis = moments(lowpass, EMPTY_LOWPASS * variance)
-            found["skew"].append(skew)
-            found["kurtosis"].append(kurtosis)
-            if "raw_correlation" in wanted:
-                found["lowpass"].append(autocorrelate(lowpass, neighborhood))
-            del lowpass
-        if s == n_scales:
-            break
-        if "magnitude" in wanted or "phase" in wanted:
-            bands = _as_parents(scale, bands, found) if s else _finest_bands(scale)
-        if "magnitude" in wanted:
-            found["auto"].append(autocorrelate(bands[0], neighborhood))
-            found["cross"].append(correlate(bands[0]))
-        scale = scale.coarser()
-
-    groups = (found[group] for group, owner in _GROUPS.items() if owner in wanted)
-    parts = [part.reshape(len(images), -1) for group in groups for part in group]
-    rows = np.concatenate(parts, axis=1)
-    # All but the moments at the front are covariances, which were taken at range 1.
-    n_moments = len(pixels) + 2 * (n_scales + 1) if "marginal" in wanted else 0
-    rows[:, n_moments:] *= squared_range[:, None]
-    return rows
+        marginals = [mean, variance * squared_range, skew, kurtosis, low, high, *shapes]
+        covariances.append(_highpass_variance(scales[0]))
+    if "raw_correlation" in wanted:
+        covariances += autocovariances
+    if "magnitude" in wanted or "phase" in wanted:
+        of_bands = _of_bands(scales[:-1], neighborhood, wanted)
+        covariances += (x for owner, x in of_bands if owner in wanted)
+    at_unit_range = np.hstack([x.reshape(len(images), -1) for x in covariances])
+    rows = np.column_stack([*marginals, at_unit_range * squared_range[:, None]])
+    return rows.astype(images.dtype)
 
 
-def _finest_bands(scale: Scale) -> FloatArray:
-    """Return (2, n, k, h, w): the bands' mean-removed magnitudes, and real parts."""
-    planes = _empty_planes(scale)
-    for first, bands in scale.band_groups(scale.shape):
-        split_bands(flatten(bands), first, *flatten(planes))
+def _of_lowpasses(
+    scales: list[Scale],
+    variance: FloatArray,
+    neighborhood: int,
+    wanted: Collection[str],
+) -> tuple[list[FloatArray], list[FloatArray]]:
+    """Return the lowpass images' skews and kurtoses, and their autocovariances."""
+    skews, kurtoses, autocovariances = [], [], []
+    for scale in scales:
+        lowpass = scale.lowpass()
+        _, skew, kurtosis = moments(lowpass, EMPTY_LOWPASS * variance)
+        skews.append(skew)
+        kurtoses.append(kurtosis)
+        if "raw_correlation" in wanted:
+            autocovariances.append(autocorrelate(lowpass, neighborhood))
+    return skews + kurtoses, autocovariances
+
+
+def _of_bands(
+    scales: list[Scale], neighborhood: int, wanted: Collection[str]
+) -> Iterator[tuple[str, FloatArray]]:
+    """Yield the covariances (n, scale, ...) of the bands, each after its constraint.
+
+    Parents are bands interpolated to the next finer grid. Their even samples are those
+    bands again, so every scale is transformed only once.
+    """
+    n, k, n_scales = len(scales[0].spectra), scales[0].n_orientations, len(scales)
+    auto = np.empty((n, n_scales, k, len(lags(neighborhood))))
+    cross = np.empty((n, n_scales, k, k))
+    parent = np.empty((n, n_scales - 1, k, k))
+    phase = np.empty((n, n_scales - 1, k, 2, k))
+
+    planes = [_empty_planes(scale, n) for scale in scales[1:]]
+    for s, scale in enumerate(scales):
+        for part in runs(n, scale.shape, _CACHED_PIXELS):
+            children = planes[s - 1][:, part] if s else _finest_planes(scale, part)
+            if "magnitude" in wanted:
+                magnitudes = children[0].reshape(-1, k, *scale.shape)
+                auto[part, s] = autocorrelate(magnitudes, neighborhood)
+                cross[part, s] = correlate(children[0])
+            if s == n_scales - 1:
+                continue
+            # The gain makes up for a grid with four times the samples.
+            for some, parents in scales[s + 1].band_groups(part, scale.shape, gain=4):
+                means = parent_products(*children, flatten(parents))
+                parent[part, s, :, some], phase[part, s, :, :, some] = means
+                bands = flatten(every_second(parents))
+                split_bands(bands, some.start, *planes[s][:, part])
+                del parents
+
+    yield "magnitude", auto
+    yield "magnitude", cross[..., np.arange(k)[:, None] < np.arange(k)]
+    yield "magnitude", parent / 4
+    yield "phase", phase / 4
+
+
+def _finest_planes(scale: Scale, part: slice) -> FloatArray:
+    planes = _empty_planes(scale, len(scale.spectra[part]))
+    for some, bands in scale.band_groups(part, scale.shape):
+        split_bands(flatten(bands), some.start, *planes)
         del bands
     return planes
 
 
-def _as_parents(scale: Scale, children: FloatArray, found: _Found) -> FloatArray:
-    """Do as `_finest_bands`, and add the products with the `children` to `found`.
-
-    Parents are the bands interpolated to the finer grid, so one transform gives both.
-    That grid has four times the samples, and `gain` makes up for them.
-    """
-    _, n, k, height, width = children.shape
-    planes, by_length, by_phase = _empty_planes(scale), [], []
-    for first, parents in scale.band_groups((height, width), gain=4):
-        sums = parent_products(*flatten(children), flatten(parents))
-        by_length.append(sums[0])
-        by_phase.append(sums[1].reshape(n, k, 2, -1))
-        split_bands(flatten(every_second(parents)), first, *flatten(planes))
-        del parents
-    found["parent"].append(np.concatenate(by_length, axis=-1) / (4 * height * width))
-    found["phase"].append(np.concatenate(by_phase, axis=-1) / (4 * height * width))
-    return planes
-
-
-def _empty_planes(scale: Scale) -> FloatArray:
-    shape = 2, len(scale.spectra), scale.n_orientations, *scale.shape
-    return aligned_empty(shape, scale.spectra.real.dtype)
+def _empty_planes(scale: Scale, n: int) -> FloatArray:
+    """Return (2, n, k, pixels), for bands' mean-removed magnitudes and real parts."""
+    shape = 2, n, scale.n_orientations, scale.spectra[0].size
+    return aligned_empty(shape, scale.masks.dtype)
 
 
 def normalize(
@@ -172,8 +182,6 @@ def normalize(
     pixels = images.reshape(len(images), -1)
     low, high = pixels.min(axis=1).astype(float), pixels.max(axis=1).astype(float)
     largest = np.maximum(np.maximum(high, -low), largest)
-    if not np.isfinite(largest).all():
-        raise ValueError("images hold NaN or infinity.")
     gain = 1 / np.where(high - low > FLAT * largest, high - low, np.inf)
     unit, mean = standardize(pixels, gain)
     return unit.reshape(images.shape), mean, low, high

@@ -12,7 +12,7 @@ from sklilp._params import check_choice, check_flag, check_int
 from sklilp._typing import FloatArray
 from sklilp.steerable._features import Features
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
-from sklilp.steerable._statistics import joint_statistics
+from sklilp.steerable._statistics import raw_statistics
 from sklilp.steerable.synthesis import synthesize
 
 
@@ -196,5 +196,5 @@ class JointStatsTransformer(ImageTransformer):
     def _extractor(self) -> Extractor:
         if self.output == "raw":
             constraints = tuple(self.constraints)
-            return partial(joint_statistics, **self._sizes(), constraints=constraints)
+            return partial(raw_statistics, **self._sizes(), wanted=constraints)
         return self._features()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sklilp.steerable._fft import filter_spectra, spectra_of
+from sklilp.steerable._fft import filter_spectra, filter_to_real, spectra_of
 
 SHAPES = [(1, 1), (2, 3), (7, 8), (8, 9), (13, 30), (49, 32), (64, 64), (67, 200)]
 
@@ -45,6 +45,14 @@ def test_pads_the_high_frequencies_with_zeros(shape):
 def test_forward_transform_equals_numpy(shape):
     images = random_spectra(shape, np.complex128).real
     assert_close(spectra_of(images), np.fft.fft2(images), np.complex128)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_half_the_spectrum_gives_a_real_image(shape):
+    real, imag = np.random.default_rng(0).normal(size=(2, 1, *shape))
+    spectra, even_mask = np.fft.fft2(real), abs(np.fft.fft2(imag))
+    expected = np.fft.ifft2(spectra * even_mask).real
+    assert_close(filter_to_real(spectra, even_mask), expected, np.float64)
 
 
 def test_large_prime_factors():

@@ -49,9 +49,9 @@ def test_pads_by_reflection():
 @pytest.mark.parametrize(
     ("image", "message"),
     [
-        (np.zeros((2, 16, 16)), r"shape \(h, w\)"),
-        (np.zeros((0, 16)), "not empty"),
-        (np.zeros((16, 16), complex), "real array"),
+        (np.zeros((2, 16, 16)), "channels"),
+        (np.zeros((0, 16)), "is empty"),
+        (np.zeros((16, 16), complex), "is complex"),
         (np.full((16, 16), np.nan), "NaN"),
     ],
 )
@@ -63,12 +63,12 @@ def test_refuses_what_is_not_an_image(image, message):
 def test_mask_cache_is_bounded_and_keeps_what_is_used(monkeypatch):
     monkeypatch.setattr(_masks, "_cache", {})
     monkeypatch.setattr(_masks, "_CACHE_BYTES", 2**20)
-    favourite = _masks.masks_for((32, 32), 4, np.float32)
+    favourite = _masks.Masks((32, 32), 4, np.float32).bands
     for height in [*range(8, 508), 4000]:  # The last is larger than the cache.
-        _masks.masks_for((height, 16), 4, np.float32)
-        assert _masks.masks_for((32, 32), 4, np.float32) is favourite
+        assert _masks.Masks((height, 16), 4, np.float32).bands.size
+        assert _masks.Masks((32, 32), 4, np.float32).bands is favourite
         assert sum(map(_masks._size, _masks._cache.values())) <= 2**20
 
     for width in range(1, 400):
-        _masks.masks_for((1, width % 20 + 1), width // 20 + 2, np.float32)
+        assert _masks.Masks((1, width % 20 + 1), width // 20 + 2, np.float32).bands.size
     assert len(_masks._cache) == _masks._CACHE_ENTRIES

@@ -159,5 +159,13 @@ def test_refuses_pixels_that_are_not_finite(photograph, bad):
 
 
 def test_refuses_a_lone_image(photograph):
-    with pytest.raises(ValueError, match=r"shape \(n, h, w\)"):
+    with pytest.raises(ValueError, match=r"\[image\]"):
         joint_statistics(photograph[0])
+    with pytest.raises(ValueError, match="lone colour image"):
+        joint_statistics(np.stack([photograph[0]] * 3, axis=-1))
+
+
+def test_bytes_are_scaled_as_by_the_estimators():
+    images = np.random.default_rng(0).integers(0, 256, (2, 16, 16), np.uint8)
+    expected = joint_statistics(images.astype(np.float32) / 255)
+    np.testing.assert_array_equal(joint_statistics(images), expected)
