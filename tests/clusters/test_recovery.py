@@ -168,6 +168,17 @@ def test_gain_changes_only_the_mass(n_components, gain, dtype):
         np.testing.assert_allclose(scaled[field], plain[field], rtol=1e-3, atol=1e-2)
 
 
+@pytest.mark.parametrize("period", [4, 8, 11, 16])
+def test_faint_noise_does_not_move_a_gratings_clusters(period):
+    cols = np.mgrid[:64, :64][1]
+    image = np.floor(127 + 120 * np.sin(2 * np.pi * cols / period))
+    noisy = np.random.default_rng(0).normal(image, 255e-9)
+    plain, moved = PhaseGMM().fit_transform(
+        [interlevel_product(x / 255, 2) for x in (image, noisy)]
+    )
+    np.testing.assert_allclose(moved, plain, atol=1e-5)
+
+
 @pytest.mark.parametrize("n_components", [10, "auto"])
 def test_a_quarter_turn_turns_the_clusters(n_components):
     before, after = (

@@ -27,12 +27,13 @@ def areas(gaussians: FloatArray) -> FloatArray:
     return 2 * np.pi * np.sqrt(rr * cc - rc**2)
 
 
-def descending(values: FloatArray) -> IntArray:
-    """Order positive values from the largest, and near ties as they stand.
+def descending(values: FloatArray, ties: FloatArray | float = 0.0) -> IntArray:
+    """Order positive values from the largest, and near ties by `ties`, in [0, 1).
 
-    Symmetric pictures are full of ties, which rounding errors must not decide.
+    Symmetric pictures are full of ties, which rounding errors must not decide. Those
+    that remain stay as they stand.
     """
-    return _steps_below_top(values).argsort(kind="stable")
+    return (_steps_below_top(values) + ties).argsort(kind="stable")
 
 
 @kernel

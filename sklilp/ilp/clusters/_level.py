@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._params import is_int
-from sklilp._typing import Table
+from sklilp._typing import FloatArray, IntArray, Table
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._contrast import Contrast
 from sklilp.ilp.clusters._gaussians import areas
@@ -55,25 +55,24 @@ def fit_level(
         dominant=contrast.dominant(gaussians, subbands),
     )
 
+    contrasts = np.concatenate([m.contrasts for m in mixtures])
+    evidence = contrast.evidence(gaussians, contrasts, subbands)
+    asked = int(n_components) if is_int(n_components) else 0
     return Fit(
         table,
-        score=_score(mixtures, contrast, n_components),
+        score=_score(mixtures, evidence, subbands, asked),
         n_iter=max(m.n_iter for m in mixtures),
         converged=all(m.converged for m in mixtures),
     )
 
 
 def _score(
-    mixtures: list[Mixture], contrast: Contrast, n_components: float | str
+    mixtures: list[Mixture], evidence: FloatArray, subbands: IntArray, asked: int
 ) -> float:
     """Sum each subband's votes, from -1 to 1 a cluster, and average them."""
-    asked = int(n_components) if is_int(n_components) else 0
-    votes = []
-    for subband, mixture in enumerate(mixtures):
-        evidence = contrast.evidence(mixture.gaussians, mixture.contrasts, subband)
-        # Were these free, a clean drawing would score the same at any larger count.
-        missing = max(asked - len(evidence), 0)
-        votes.append(((evidence - 1) / (evidence + 1)).sum() - missing)
+    votes = np.bincount(subbands, (evidence - 1) / (evidence + 1), len(mixtures))
+    # Were these free, a clean drawing would score the same at any larger count.
+    missing = [max(asked - len(m.gaussians), 0) for m in mixtures]
     # Cubed, or five subbands of noise would outvote the one that holds the features.
-    weights = [mixture.energy**3 for mixture in mixtures]
-    return float(np.average(votes, weights=weights)) if any(weights) else 0.0
+    weights = np.array([m.energy for m in mixtures]) ** 3
+    return float((votes - missing) @ weights / (weights.sum() or 1))

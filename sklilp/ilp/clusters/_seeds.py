@@ -24,15 +24,15 @@ def find_seeds(
     The peaks are those of `values` smoothed by that same Gaussian, so a run of
     coefficients of one phase beats a single large one.
     """
-    seeds, heights = _seeds(values.view(np.float32), math.radians(angle), floor)
-    order = descending(heights)
+    seeds, heights, radii = _seeds(values.view(np.float32), math.radians(angle), floor)
+    order = descending(heights, ties=radii)  # which a quarter turn does not change
     return seeds.take(order, axis=0), heights[order]
 
 
 @kernel
 def _seeds(
     pairs: FloatArray, angle: float, floor: float
-) -> tuple[FloatArray, FloatArray]:
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     down, right = -math.sin(angle), math.cos(angle)
     stretch = _VARIANCE_ALONG - _VARIANCE_ACROSS
     strength = _smoothed_magnitude(pairs, down, right)
@@ -40,16 +40,19 @@ def _seeds(
     peaks = _peaks(strength, floor)
 
     seeds, heights = np.empty((len(peaks), 5)), np.empty(len(peaks))
+    radii = np.empty(len(peaks))
     for s in range(len(peaks)):
         row, col = divmod(peaks[s], n_cols)
-        swirl = math.atan2(col - (n_cols - 1) / 2, row - (n_rows - 1) / 2) + _SWIRL
+        y, x = row - (n_rows - 1) / 2, col - (n_cols - 1) / 2
+        radii[s] = math.sqrt(y * y + x * x) / (n_rows + n_cols)
+        swirl = math.atan2(x, y) + _SWIRL
         seeds[s, 0] = row + _NUDGE * math.cos(swirl)
         seeds[s, 1] = col + _NUDGE * math.sin(swirl)
         seeds[s, 2] = _VARIANCE_ACROSS + stretch * down * down
         seeds[s, 3] = stretch * down * right
         seeds[s, 4] = _VARIANCE_ACROSS + stretch * right * right
         heights[s] = strength[row, col]
-    return seeds, heights
+    return seeds, heights, radii
 
 
 @kernel

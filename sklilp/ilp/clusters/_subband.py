@@ -18,6 +18,9 @@ from sklilp.ilp.clusters._seeds import find_seeds
 # The ILP goes as contrast squared, so the brightest stretch of a line would outweigh
 # the rest of it. Shapes are fitted to a copy that goes as this power of contrast.
 _POWER = 1.5
+# On a grating every place suits a cluster, and EM magnifies the least difference
+# between them. So that copy is rounded, which erases the errors of arithmetic.
+_BITS = 10
 _FAINTEST = 1e-4  # magnitude of a subband in its level, and of a seed in its subband
 _CANDIDATES_PER_CLUSTER = 3
 _AMPLITUDE_SWEEPS = 4
@@ -103,7 +106,7 @@ class Subband:
     def _candidates(self, count: int, remnants: bool) -> FloatArray:
         """Grow up to `count` clusters, in order of the energy that they explain."""
         residual = self.data.copy()
-        gaussians = np.empty((0, 5))
+        gaussians: FloatArray = np.empty((0, 5))
         while len(gaussians) < count:
             seeds, _ = find_seeds(residual, SUBBAND_ANGLES[self.index], self.floor)
             limit = min(count - len(gaussians), len(seeds))
@@ -144,14 +147,18 @@ def _compress(
     chi: ComplexArray, contrast: FloatArray
 ) -> tuple[ComplexArray, float, float]:
     """Return the copy for fitting shapes, the top magnitude and the energy."""
-    data = np.empty_like(chi)
     highest = energy = 0.0
+    for value in contrast.ravel():
+        highest = max(highest, float(value))
+        energy += float(value) ** 4
+    step = np.float32(2.0 ** (np.rint(_POWER * np.log2(highest + 1e-12)) - _BITS))
+    data = np.empty_like(chi)
     for r in range(chi.shape[0]):
         for c in range(chi.shape[1]):
             # This is contrast ** (_POWER - 2), without the cost of a general power.
-            data[r, c] = chi[r, c] * (1 / math.sqrt(contrast[r, c] + 1e-12))
-            highest = max(highest, contrast[r, c])
-            energy += float(contrast[r, c]) ** 4
+            gain = np.float32(1) / (step * np.sqrt(contrast[r, c] + np.float32(1e-12)))
+            real, imag = np.rint(chi[r, c].real * gain), np.rint(chi[r, c].imag * gain)
+            data[r, c] = complex(step * real, step * imag)
     return data, highest**2, energy
 
 

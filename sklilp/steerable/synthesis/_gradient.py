@@ -60,9 +60,8 @@ def statistics_gradient(
     slopes[0] += highpass * scales[0].spectra[0].conj()
     gradient = scipy.fft.fft2(slopes[0]).real
     of_mean, of_variance, of_skew, of_kurtosis, _, _ = groups.pixel
-    gradient += _through_moments(pixels, of_variance, of_skew, of_kurtosis, 0, ddof=1)[
-        0
-    ]
+    of_pixels = _through_moments(pixels, of_variance, of_skew, of_kurtosis, 0, ddof=1)
+    gradient += of_pixels[0]
     gradient += of_mean / pixels.size - gradient.mean()
     return _through_padding(gradient, image.shape)
 
@@ -124,9 +123,8 @@ def _through_bands(
         ):
             add_mixtures(parts[kind], weights, of_children)
             add_mixtures(children, weights.T.copy(), of_parts[kind])
-        of_parents = parent_slopes(parents, of_parts.reshape(3, -1)).reshape(
-            bands.shape
-        )
+        of_parents = parent_slopes(parents, of_parts.reshape(3, -1))
+        of_parents = of_parents.reshape(bands.shape)
 
     of_magnitudes -= of_magnitudes.mean(axis=1, keepdims=True)
     of_bands = band_slopes(bands.ravel(), of_magnitudes.ravel(), of_reals.ravel())

@@ -48,9 +48,8 @@ def align(image: FloatArray, target: Target) -> FloatArray:
         if s >= model.n_scales - 1:
             lowpass = _shifted(scale, offsets / 2**s).lowpass()
             _, skew, kurtosis = moments(lowpass, EMPTY_LOWPASS)
-            errors += (skew - wanted.skew[s]) ** 2 + (
-                kurtosis - wanted.kurtosis[s]
-            ) ** 2
+            errors += (skew - wanted.skew[s]) ** 2
+            errors += (kurtosis - wanted.kurtosis[s]) ** 2
         if s < model.n_scales:
             scale = scale.coarser()
     row, col = divmod(int(errors.argmin()), len(offsets))
