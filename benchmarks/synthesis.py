@@ -15,6 +15,7 @@ from skimage import data
 from skimage.feature import match_template
 
 from benchmarks.classification import load
+from benchmarks.tables import print_header, print_row
 from sklilp.datasets import make_geons
 from sklilp.metrics import constraint_similarity
 from sklilp.steerable import CONSTRAINTS, joint_statistics, synthesize
