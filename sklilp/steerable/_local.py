@@ -188,10 +188,8 @@ def slope_means(planes: FloatArray, normals: FloatArray) -> FloatArray:
             for start in range(0, size, _BLOCK):
                 total = along = across = precision(0)
                 for q in _block(start, size):
-                    falling, rising = (
-                        right[q + down] - here[q],
-                        right[q] - here[q + down],
-                    )
+                    falling = right[q + down] - here[q]
+                    rising = right[q] - here[q + down]
                     dx, dy = falling + rising, falling - rising
                     total += here[q]
                     along += abs(dy * cos - dx * sin)

@@ -63,11 +63,9 @@ def moments_of(planes: FloatArray, floor: FloatArray, ddof: int) -> FloatArray:
                 two += square
                 three += square * planes[i, p]
                 four += square * square
-            second, third, fourth = (
-                second + float(two),
-                third + float(three),
-                fourth + float(four),
-            )
+            second += float(two)
+            third += float(three)
+            fourth += float(four)
         variance = second / (size - ddof)
         has_content = variance > floor[i]
         out[0, i] = variance
@@ -196,15 +194,11 @@ def _add_lagged_products(planes: FloatArray, sums: FloatArray) -> None:
                 for col in range(np.uintp(width)):
                     above[at + col] = beside[inside + col] = planes[i, source, col]
                 source = source + 1 if source + 1 < height else 0
-            for j in range(reach):
-                left, right = reach - 1 - j, reach + width + j
+            for j in range(reach):  # outwards, as a margin can be wider than the plane
                 for line in range(reach * pitch, (rows + reach) * pitch, pitch):
-                    beside[np.uintp(line + left)] = beside[
-                        np.uintp(line + left + width)
-                    ]
-                    beside[np.uintp(line + right)] = beside[
-                        np.uintp(line + right - width)
-                    ]
+                    left, right = line + reach - 1 - j, line + reach + width + j
+                    beside[np.uintp(left)] = beside[np.uintp(left + width)]
+                    beside[np.uintp(right)] = beside[np.uintp(right - width)]
             _add_products(
                 above, -pitch, beside, np.intp(1), reach * pitch, rows * pitch, sums[i]
             )

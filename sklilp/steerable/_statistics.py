@@ -71,6 +71,7 @@ def joint_statistics(
 
 def raw_statistics(
     images: FloatArray,
+    /,
     n_scales: int,
     n_orientations: int,
     neighborhood: int,
@@ -79,20 +80,20 @@ def raw_statistics(
     """Do as `joint_statistics` for checked parameters and one checked stack."""
     unit, mean, low, high = normalize(pad_images(images, n_scales))
     scales = [Scale(spectra_of(unit), n_orientations)]
-    for _ in range(n_scales):
-        scales.append(scales[-1].coarser())
     variance, skew, kurtosis = moments(unit, 0, ddof=1)
     del unit
+    for _ in range(n_scales):
+        scales.append(scales[-1].coarser())
 
     squared_range = (high - low) ** 2
     marginals, covariances = [], []
     if "marginal" in wanted or "raw_correlation" in wanted:
-        shapes, autocovariances = _of_lowpasses(scales, variance, neighborhood, wanted)
+        higher, lagged = _of_lowpasses(scales, variance, neighborhood, wanted)
     if "marginal" in wanted:
-        marginals = [mean, variance * squared_range, skew, kurtosis, low, high, *shapes]
+        marginals = [mean, variance * squared_range, skew, kurtosis, low, high, *higher]
         covariances.append(_highpass_variance(scales[0]))
     if "raw_correlation" in wanted:
-        covariances += autocovariances
+        covariances += lagged
     if "magnitude" in wanted or "phase" in wanted:
         of_bands = _of_bands(scales[:-1], neighborhood, wanted)
         covariances += (x for owner, x in of_bands if owner in wanted)
@@ -137,15 +138,16 @@ def _of_bands(
     for s, scale in enumerate(scales):
         for part in runs(n, scale.shape, _CACHED_PIXELS):
             children = planes[s - 1][:, part] if s else _finest_planes(scale, part)
+            magnitudes, reals = children
             if "magnitude" in wanted:
-                magnitudes = children[0].reshape(-1, k, *scale.shape)
-                auto[part, s] = autocorrelate(magnitudes, neighborhood)
-                cross[part, s] = correlate(children[0])
+                unflattened = magnitudes.reshape(-1, k, *scale.shape)
+                auto[part, s] = autocorrelate(unflattened, neighborhood)
+                cross[part, s] = correlate(magnitudes)
             if s == n_scales - 1:
                 continue
             # The gain makes up for a grid with four times the samples.
             for some, parents in scales[s + 1].band_groups(part, scale.shape, gain=4):
-                means = parent_products(*children, flatten(parents))
+                means = parent_products(magnitudes, reals, flatten(parents))
                 parent[part, s, :, some], phase[part, s, :, :, some] = means
                 bands = flatten(every_second(parents))
                 split_bands(bands, some.start, *planes[s][:, part])
@@ -158,6 +160,7 @@ def _of_bands(
 
 
 def _finest_planes(scale: Scale, part: slice) -> FloatArray:
+    """Fill `_empty_planes` for the one scale whose bands are nobody's parents."""
     planes = _empty_planes(scale, len(scale.spectra[part]))
     for some, bands in scale.band_groups(part, scale.shape):
         split_bands(flatten(bands), some.start, *planes)
