@@ -23,7 +23,7 @@ from sklilp.steerable._pyramid import Scale, flatten, pad_images, runs
 FLAT = 4e-7  # A range under this share of the largest pixel is rounding, not content.
 EMPTY_LOWPASS = 1e-6  # of the pixels' variance
 
-_CACHED_PIXELS = 2**16  # few enough that their bands stay in the processor's cache
+_CACHED_PIXELS = 2**17  # few enough that their bands stay in the processor's cache
 
 
 def joint_statistics(
