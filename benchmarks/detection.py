@@ -120,23 +120,31 @@ def photograph_scene(views, pose, ground, rng):
     return scene, [(label, *centre) for label, centre, _ in placed]
 
 
-def photographs(data):
+def load_coil(data):
+    """Return the (10, 72, side, side) views, at sides of 128 and 64."""
     full = np.load(data / "coil10.npz")["images"].reshape(10, 72, 128, 128) / 255
-    half = full.reshape(10, 72, 64, 2, 64, 2).mean(axis=(3, 5))
+    return full, full.reshape(10, 72, 64, 2, 64, 2).mean(axis=(3, 5))
+
+
+def photograph_rates(views, n_models, grounds, rng):
+    """Return the side, the count and the rates, with models for some of the objects."""
+    truth, tables, side = [], [], views.shape[-1]
+    for pose in range(0, 72, 2):
+        known = rng.permutation(len(views))[:n_models]
+        detector = GeonDetector().fit(views[known, pose], known)
+        for ground in rng.integers(len(grounds), size=4):
+            scene, objects = photograph_scene(views, pose, grounds[ground], rng)
+            truth.append([entry for entry in objects if entry[0] in known])
+            tables += detector.predict([scene])
+    return side, sum(map(len, truth)), *rates(truth, tables, side / 4)
+
+
+def photographs(data):
     grounds, rng = textures(data), np.random.default_rng(SEED)
     header("COIL", "Models", "Side", "Objects", "Precision", "Recall", "F1")
     for n_models, title in (10, "all ten"), (5, "five, among five strangers"):
-        for views in full, half:
-            truth, tables = [], []
-            for pose in range(0, 72, 2):
-                known = rng.permutation(10)[:n_models]
-                detector = GeonDetector().fit(views[known, pose], known)
-                for ground in rng.integers(len(grounds), size=4):
-                    scene, objects = photograph_scene(views, pose, grounds[ground], rng)
-                    truth.append([entry for entry in objects if entry[0] in known])
-                    tables += detector.predict([scene])
-            side = views.shape[-1]
-            line(title, side, sum(map(len, truth)), *rates(truth, tables, side / 4))
+        for views in load_coil(data):
+            line(title, *photograph_rates(views, n_models, grounds, rng))
 
 
 def locate_by_sift(model, scene):

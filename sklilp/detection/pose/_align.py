@@ -32,8 +32,9 @@ def align(
     edges = view.edges
     slopes = gradients(sample(pyramid, warps, view.grid))
     offsets, likeness = match_edges(slopes, edges, tolerance)
+    pulls, shares = np.empty_like(offsets), np.empty(len(warps), np.float32)
     seen = in_scene(pyramid, warps, edges.points)
-    pulls, shares = _weigh_matches(offsets, likeness, seen, edges.weights, tolerance)
+    _weigh_matches(offsets, likeness, seen, edges.weights, tolerance, pulls, shares)
     warps = warps.copy()
     _step(warps, n_terms, edges.slopes, pulls, offsets, view.grid.pitch)
     return warps, shares
@@ -42,7 +43,7 @@ def align(
 def in_scene(pyramid: Pyramid, warps: ComplexArray, points: ComplexArray) -> FloatArray:
     """Return 1 where a warp, bending aside, lays a point inside the scene, else 0."""
     inside = np.empty((len(warps), len(points)), np.float32)
-    _in_scene(warps, points, *pyramid.layout[0, 1:], inside)
+    _in_scene(warps, points, pyramid.layout, inside)
     return inside
 
 
@@ -74,8 +75,9 @@ def match_edges(
 
 @kernel
 def _in_scene(
-    warps: ComplexArray, points: ComplexArray, height: int, width: int, out: FloatArray
+    warps: ComplexArray, points: ComplexArray, layout: IntArray, out: FloatArray
 ) -> None:
+    height, width = layout[0, 1], layout[0, 2]
     for k in range(len(warps)):
         for p in range(len(points)):
             at = warps[k, 0] + warps[k, 1] * points[p]
@@ -142,10 +144,11 @@ def _weigh_matches(
     seen: FloatArray,
     weights: FloatArray,
     tolerance: float,
-) -> tuple[FloatArray, FloatArray]:
-    """Return each match's robust weight, and each window's share of close matches."""
+    pulls: FloatArray,
+    shares: FloatArray,
+) -> None:
+    """Fill in each match's robust weight, and each window's share of close matches."""
     n, n_points = offsets.shape
-    pulls, shares = np.empty((n, n_points), np.float32), np.empty(n, np.float32)
     for k in range(n):
         found, in_sight = 0.0, 0.0
         for p in range(n_points):
@@ -154,7 +157,6 @@ def _weigh_matches(
             found += weight * likeness[k, p] / (1 + miss / 16) ** 8  # nearly Gaussian
             in_sight += weight
         shares[k] = found / (0.3 + 0.7 * in_sight)
-    return pulls, shares
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._typing import ComplexArray, FloatArray
+from sklilp.detection.pose._evidence import Surface, build_surface
 from sklilp.detection.pose._propose import Template, build_templates
 from sklilp.detection.pose._verify import Reference, build_reference
 from sklilp.detection.pose._views import Frame, View, build_frame, build_view
@@ -23,6 +24,7 @@ class Model(NamedTuple):
     rough: View  # small, to sift many proposals
     fine: View  # for the fit that may bend
     bold: View  # for the rigid fit
+    surface: Surface  # of the fine view
     reference: Reference
     body: ComplexArray  # points spread over the object
 
@@ -61,6 +63,7 @@ def _prepare(frame: Frame, side: int, n_scales: int) -> Model:
         rough=rough,
         fine=fine,
         bold=bold,
+        surface=build_surface(fine, frame.has_outline),
         reference=build_reference(frame, n_scales),
         body=body[np.linspace(0, len(body) - 1, _N_BODY_POINTS).astype(int)],
     )

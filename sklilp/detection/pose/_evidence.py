@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._typing import FloatArray
+from sklilp._typing import ComplexArray, FloatArray
 from sklilp.detection.pose._align import match_edges
 from sklilp.detection.pose._sampling import box_mean, gradients
 from sklilp.detection.pose._views import View
@@ -22,12 +22,31 @@ class AreaCues(NamedTuple):
     """How a window compares with the model, pixel by pixel."""
 
     agreement: FloatArray  # the correlation of signed gradients inside the outline
-    orientation: FloatArray  # that of squared gradients, which stray edges lower
     detail: FloatArray  # the log of how many of the model's edge pixels are in sight
     # The rest set an object against its ground, so a crop has none.
     figure: FloatArray | float = 0.0  # the correlation of grey levels and silhouette
     standout: FloatArray | float = 0.5  # the object's share of the edge power
     calm: FloatArray | float = 0.0  # how much smoother its even parts are
+
+
+class Surface(NamedTuple):
+    """The model's side of `read_area`, with an entry for each pixel of a view."""
+
+    points: ComplexArray
+    depth: FloatArray
+    body: FloatArray  # 1 on the object and its outline
+    slopes: FloatArray  # (2, n_pixels), softened
+    power: FloatArray  # of those
+    has_outline: bool
+
+
+def build_surface(view: View, has_outline: bool) -> Surface:
+    """Return what `read_area` needs of a model."""
+    depth = view.depth.ravel()
+    body = (depth > (-1.6 if has_outline else 1.5)).astype(np.float32)
+    slopes = _soften(gradients(view.grey[None]), body[None])[0][0]
+    power = (slopes**2).sum(axis=0)
+    return Surface(view.grid.points(), depth, body, slopes, power, has_outline)
 
 
 def read_edges(slopes: FloatArray, view: View, visible: FloatArray) -> EdgeCues:
@@ -51,25 +70,17 @@ def _pool(values: FloatArray, groups: FloatArray) -> FloatArray:
 
 
 def read_area(
-    windows: FloatArray,
-    slopes: FloatArray,
-    view: View,
-    visible: FloatArray,
-    has_outline: bool,
+    windows: FloatArray, slopes: FloatArray, surface: Surface, visible: FloatArray
 ) -> AreaCues:
     """Return the cues of (n, h, w) windows, given their (n, h * w) visibilities."""
-    depth = view.depth.ravel()
-    body = (depth > (-1.6 if has_outline else 1.5)).astype(np.float32)
+    _, depth, body, own, ours, has_outline = surface
     seen = body * visible
     inside = seen * (depth > 2) if has_outline else seen
-    own = _soften(gradients(view.grey[None]), body[None])[0][0]
     soft, power, mean_power = _soften(slopes, seen)
-    both, theirs, ours = (soft * own).sum(1), (soft**2).sum(1), (own**2).sum(0)
+    both, theirs = (soft * own).sum(1), (soft**2).sum(1)
     mass = np.vecdot(seen, ours)
     agreement = np.vecdot(inside, both) / np.sqrt(mass * np.vecdot(seen, theirs) + 1e-6)
-    norm = np.sqrt(np.vecdot(seen, ours**2) * np.vecdot(seen, theirs**2) + 1e-6)
-    orientation = np.vecdot(seen, 2 * both**2 - theirs * ours) / norm
-    cues = AreaCues(agreement, orientation, np.log1p(mass))
+    cues = AreaCues(agreement, np.log1p(mass))
     if not has_outline:
         return cues
 

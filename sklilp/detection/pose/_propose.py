@@ -28,6 +28,7 @@ _FULL_VOTE = 255 // _GROUP
 _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 0
 _SCALE_STEP = 1.16
 _ANGLE_STEP = 1.1  # cells by which a typical point moves between two angles
+_RIVAL_ANGLE = 0.87  # the share of a peak's votes that another angle needs
 _SMALLEST_SIZE = 6  # pixels
 _BARS = 0.3, 0.62  # a peak's response must pass the first, and in clutter the second
 
@@ -145,10 +146,8 @@ def propose(
         lowest, highest = (int(blank + bar * (full - blank)) // _GROUP for bar in _BARS)
         least = min(max(_upper_tail(best, halo), lowest), highest)
         i, j, angles, totals = _find_peaks(votes, offsets, best, halo, least).T
-        models, responses = (
-            np.full(len(i), template.model),
-            (totals - blank) / (full - blank),
-        )
+        models = np.full(len(i), template.model)
+        responses = (totals - blank) / (full - blank)
         found.append(
             (models, cols[j] + 1j * rows[i], template.turns[angles], responses)
         )
@@ -179,7 +178,8 @@ def _best_over_angles(
 
     Each group adds its mean, so that the total too is a byte.
     """
-    total = np.zeros(4096, np.uint8)  # a run of cells that stays in the cache
+    total = np.empty(4096, np.uint8)  # a run of cells that stays in the cache
+    total[:] = 0  # np.zeros is slow to compile
     for first in range(skip, len(best) - skip, len(total)):
         n = min(len(total), len(best) - skip - first)
         out = best[first:]
@@ -201,7 +201,8 @@ def _best_over_angles(
 def _upper_tail(best: IntArray, halo: int) -> int:
     """Return the value that 2% of the tile's cells reach, or 100 cells if more."""
     rows, cols = best.shape
-    counts = np.zeros(256, np.int64)
+    counts = np.empty(256, np.int64)
+    counts[:] = 0
     for i in range(halo, rows - halo):
         for j in range(halo, cols - halo):
             counts[best[i, j]] += 1
@@ -241,7 +242,7 @@ def _find_peaks(
                 angle = 0
                 for a in range(n_angles):
                     angle = a if totals[a] > totals[angle] else angle
-                if totals[angle] < 0.87 * _GROUP * top:
+                if totals[angle] < _RIVAL_ANGLE * _GROUP * top:
                     break
                 peaks[n, 0], peaks[n, 1] = i, j
                 peaks[n, 2], peaks[n, 3] = angle, totals[angle]

@@ -53,7 +53,7 @@ def sift(
         )
         rigid, responses = rigid[keep], responses[keep]
 
-    bent, share = align(pyramid, model.rough, rigid, QUADRATIC, 1.5)
+    bent = align(pyramid, model.rough, rigid, QUADRATIC, 1.5)[0]
     bent, bent_share = align(pyramid, model.rough, bent, QUADRATIC, 1.0)
     rigid, share = align(pyramid, model.rough, rigid, RIGID, 1.0)
     promise = _promise(np.maximum(share + 0.03, bent_share), responses)
@@ -72,13 +72,9 @@ def polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
         better = grown_shares > shares[doubtful] + 0.01
         rigid[doubtful[better]] = grown[better]
     rigid = align(pyramid, model.bold, rigid, RIGID, 0.7)[0]
-    for n_terms, tolerance in (
-        (QUADRATIC, 2.0),
-        (CUBIC, 1.5),
-        (CUBIC, 1.0),
-        (CUBIC, 1.0),
-    ):
-        bent = align(pyramid, model.fine, bent, n_terms, tolerance)[0]
+    bent = align(pyramid, model.fine, bent, QUADRATIC, 2.0)[0]
+    for tolerance in (1.5, 1.0, 1.0):
+        bent = align(pyramid, model.fine, bent, CUBIC, tolerance)[0]
     return Fits(rigid, bent, promise)
 
 

@@ -16,7 +16,13 @@ from sklilp.detection.pose._bank import Bank
 from sklilp.detection.pose._propose import Proposals, Template, propose
 from sklilp.detection.pose._refine import SURE, Fits, in_range, polish, sift
 from sklilp.detection.pose._sampling import N_TERMS, Pyramid, build_pyramid
-from sklilp.detection.pose._score import DEFAULT_THRESHOLD, EQUAL_WEIGHTS, score, weigh
+from sklilp.detection.pose._score import (
+    CUES,
+    DEFAULT_THRESHOLD,
+    EQUAL_WEIGHTS,
+    read_cues,
+    score,
+)
 from sklilp.detection.pose._select import (
     POSE,
     SAME_PLACE,
@@ -26,15 +32,18 @@ from sklilp.detection.pose._select import (
 )
 from sklilp.detection.pose._verify import compare_statistics
 
-_CANDIDATE = np.dtype([*POSE, ("odds", np.float32, 2), ("similarity", np.float32, 4)])
+_CANDIDATE = np.dtype(
+    [*POSE, ("cues", np.float32, (2, len(CUES))), ("similarity", np.float32, 4)]
+)
 _WARPS = [(name, np.complex128, N_TERMS) for name in ("rigid", "bent")]
 _FIT = np.dtype([*_CANDIDATE.descr, *_WARPS, ("promise", np.float64)])
 
 _TILE = 384  # the largest side of a tile, unless all objects are large
 _FLAT = 1e-6  # a range under this share of the pixels' size is rounding
 _OUTCLASSED = 0.2  # the lead in promise by which a fit ends its rivals
+_TURNED = 0.06  # the support that bending adds to an object turned in depth
 _LIKELY = 0.35  # the score from which a fit may hide another
-_HOPEFUL = 0.03  # and that from which a hidden one is weighed again
+_HOPEFUL = 0.03  # and that from which a hidden one is read again
 
 Tile = tuple[int, int, int, int]  # top, left, bottom, right
 
@@ -153,10 +162,11 @@ def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
         table = np.zeros(len(fits.rigid), _FIT)
         table["model"] = index
         table["rigid"], table["bent"], table["promise"] = fits
-        table["odds"], gain = weigh(pyramid, model, fits.rigid, fits.bent)
+        cues, gain = read_cues(pyramid, model, fits.rigid, fits.bent)
+        table["cues"] = cues[:, None]
         # The rigid fit is the steadier, unless the object has clearly turned in depth.
         straight = straighten(fits.bent, model.fine.edges.points)
-        warps = np.where(gain[:, None] > 0.06, straight, fits.rigid)
+        warps = np.where(gain[:, None] > _TURNED, straight, fits.rigid)
         centres = warps[:, 0] + warps[:, 1] * model.centre
         table["row"], table["col"] = centres.imag, centres.real
         table["angle"] = (360 - np.angle(warps[:, 1], deg=True)) % 360
@@ -172,7 +182,7 @@ def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
 
 
 def _excuse_hidden_parts(pyramid: Pyramid, bank: Bank, fits: Table) -> None:
-    """Weigh again the fits that a likely object overlaps, as if it lay in front."""
+    """Read again the fits that a likely object overlaps, as if it lay in front."""
     order, scores = rank(fits, EQUAL_WEIGHTS, _HOPEFUL)
     behind, front, share = overlaps = find_overlaps(fits[order], bank)
     likely = unrivalled(overlaps, len(order)) & (scores >= _LIKELY)
@@ -183,5 +193,5 @@ def _excuse_hidden_parts(pyramid: Pyramid, bank: Bank, fits: Table) -> None:
         fit, others = fits[index : index + 1], fits[front[behind == index]]
         covers = [(bank.models[other["model"]], other["rigid"]) for other in others]
         warps = fit["rigid"].copy(), fit["bent"].copy()
-        odds = weigh(pyramid, bank.models[fit["model"][0]], *warps, covers)[0]
-        fit["odds"] = np.maximum(fit["odds"], odds)
+        model = bank.models[fit["model"][0]]
+        fit["cues"][:, 1] = read_cues(pyramid, model, *warps, covers)[0]
