@@ -8,6 +8,7 @@ need plenoptic, torchwavelets and scikit-image, and take most of the time.
 import argparse
 import time
 from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -166,16 +167,19 @@ def report_turned(extractors, images, labels):
             print_row(title, *(f"{score:.1f}" for score in scores))
 
 
-def report_size(extractors, images):
-    """Ask the classifier which of the 200x200 images were cropped."""
+def report_size(extractors, images, labels):
+    """Classify the 200x200 images alone, and ask which of them were cropped."""
     crops = {"150x200": np.s_[25:175], "128x128": np.s_[36:164, 36:164]}
-    print_header("Telling crops from whole images; chance is 50", "Features", *crops)
-    whole = [image for image in images if image.shape == (200, 200)]
+    print_header("Images of one size", "Features", "Classes", *crops)
+    is_whole = np.array([image.shape == (200, 200) for image in images])
+    whole = list(compress(images, is_whole))
     is_cut = np.random.default_rng(0).permutation(len(whole)) % 2
     pairs = list(zip(whole, is_cut, strict=True))
     sets = [[x[crop] if cut else x for x, cut in pairs] for crop in crops.values()]
     for name, extract in extractors.items():
-        print_row(name, *(accuracy(extract(mixed), is_cut, 250) for mixed in sets))
+        classes = both_accuracies(extract(whole), np.asarray(labels)[is_whole])
+        sizes = (accuracy(extract(mixed), is_cut, 250) for mixed in sets)
+        print_row(name, classes, *sizes)
 
 
 def report_ablation(sets):
@@ -231,7 +235,7 @@ def main():
     with threadpool_limits(1):
         report_accuracy(ours | cached, sets)
         report_turned(ours | cached, *sets["KTH-TIPS"])
-        report_size(ours, sets["KTH-TIPS"][0])
+        report_size(ours, *sets["KTH-TIPS"])
         report_ablation(sets)
         report_times(ours | uncached, sets["Aerial, grey"][0][:16])
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sklilp._input import check_images
 from sklilp._params import check_int
@@ -82,18 +81,6 @@ def flatten(planes: Any) -> Any:
 def check_pyramid(n_scales: int, n_orientations: int) -> None:
     check_int("n_scales", n_scales, 1, 10)
     check_int("n_orientations", n_orientations, 2, 16)
-
-
-def as_floats(name: str, values: ArrayLike, axes: tuple[str, ...]) -> FloatArray:
-    """Return a C-contiguous array: float64 if it is so already, or else float32."""
-    array = np.asarray(values)
-    if array.ndim != len(axes) or array.size == 0 or array.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{name} must be a real array of shape ({', '.join(axes)}), not empty; "
-            f"got {array.dtype} of shape {array.shape}."
-        )
-    is_double = array.dtype.kind == "f" and array.itemsize >= 8
-    return np.require(array, np.float64 if is_double else np.float32, ["C", "W"])
 
 
 class SteerablePyramid(NamedTuple):

@@ -13,7 +13,6 @@ from sklilp._parallel import check_jobs, map_items
 from sklilp._params import check_int, is_int
 from sklilp._typing import FloatArray
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
-from sklilp.steerable._pyramid import as_floats
 from sklilp.steerable.synthesis._groups import Model
 from sklilp.steerable.synthesis._search import search
 from sklilp.steerable.synthesis._target import estimate_variances, make_target
@@ -126,9 +125,13 @@ def _check_rows(
     names = statistic_names(*model, constraints)
     if set(getattr(statistics, "columns", ())).issuperset(names):
         statistics = statistics[names]
-    if np.ndim(statistics) == 1:
-        raise ValueError("Rows of statistics must be 2-D. Pass a lone row as [row].")
-    given = as_floats("The statistics", statistics, ("n", "n_statistics"))
+    given = np.asarray(statistics)
+    if given.ndim != 2 or given.size == 0 or given.dtype.kind not in "biuf":
+        raise ValueError(
+            "The statistics must be a real array of shape (n, n_statistics), not "
+            f"empty; got {given.dtype} of shape {given.shape}. "
+            "Pass a lone row as [row]."
+        )
     imposed = np.isin(model.owners(), list(constraints))
     if given.shape[1] not in (imposed.sum(), len(imposed)):
         sizes = ", ".join(f"{name}={size}" for name, size in model._asdict().items())
@@ -137,7 +140,7 @@ def _check_rows(
             f"{imposed.sum()} raw statistics; got {given.shape[1]}. Make the rows with "
             'output="raw" and the same parameters.'
         )
-    rows = np.zeros((len(given), len(imposed)), given.dtype)
+    rows = np.zeros((len(given), len(imposed)), np.result_type(given, np.float32))
     rows[:, imposed] = given[:, imposed] if given.shape == rows.shape else given
     for index, row in enumerate(rows):
         if not np.isfinite(row).all():
