@@ -1,0 +1,87 @@
+"""Fitted estimators that were saved with joblib, now and by earlier releases."""
+
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+from sklilp import ILPTransformer
+
+# Each folder holds what one release saved, with a scene and the results for it.
+RELEASES = sorted((Path(__file__).parent / "data" / "saved").iterdir())
+
+
+def is_plain(value):
+    if isinstance(value, list | tuple):
+        return all(map(is_plain, value))
+    if isinstance(value, np.ndarray):
+        return type(value) is np.ndarray and not value.dtype.hasobject
+    return value is None or isinstance(value, bool | int | float | str)
+
+
+def test_a_used_estimator_holds_only_plain_values(job, scenes):
+    estimator = job.fit(job.make(), scenes)
+    job.apply(estimator, scenes)
+    state = vars(job.last_step(estimator))
+    assert [name for name, value in state.items() if not is_plain(value)] == []
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_another_process_gives_equal_results(
+    job, scenes, mmap_mode, run_python, tmp_path
+):
+    estimator = job.fit(job.make(), scenes)
+    joblib.dump((estimator, scenes), tmp_path / "fitted.joblib")
+    method = "predict" if job.detects else "transform"
+    run_python(
+        f"""
+        import joblib
+        estimator, scenes = joblib.load("fitted.joblib", mmap_mode={mmap_mode!r})
+        joblib.dump(estimator.{method}(scenes), "results.joblib")
+        """
+    )
+    results = joblib.load(tmp_path / "results.joblib")
+    for result, expected in zip(
+        results, getattr(estimator, method)(scenes), strict=True
+    ):
+        assert_array_equal(result, expected)
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    def load(name):
+        estimator = joblib.load(request.param / f"{name}.joblib")
+        clone(estimator)  # fails if a newer parameter is missing
+        return estimator
+
+    with np.load(request.param / "results.npz") as results:
+        yield load, results
+
+
+@pytest.mark.parametrize("name", ["JointStatsTransformer", "ILPTransformer"])
+def test_saved_transformers_give_the_same_columns(release, name):
+    load, results = release
+    transformer = load(name)
+    assert list(transformer.get_feature_names_out()) == list(results[f"{name}_names"])
+    assert_allclose(transformer.transform(results["scenes"]), results[name], atol=2e-3)
+
+
+def test_a_saved_mixture_keeps_its_clusters(release):
+    load, results = release
+    mixture = load("PhaseGMM")
+    assert_array_equal(mixture.clusters_[0], results["PhaseGMM_clusters"])
+    pyramids = ILPTransformer(output="coefficients").fit_transform(results["scenes"])
+    assert_allclose(mixture.transform(pyramids), results["PhaseGMM"], atol=2e-2)
+
+
+@pytest.mark.parametrize("name", ["GeonDetector", "FrozenGeonDetector"])
+def test_saved_detectors_find_the_same_objects(release, name):
+    load, results = release
+    (table,), expected = load(name).predict(results["scenes"]), results["detections"]
+    table, expected = np.sort(table, order="label"), np.sort(expected, order="label")
+    assert list(table["label"]) == list(expected["label"]) != []
+    for field in "row", "col":
+        assert_allclose(table[field], expected[field], atol=1.5)
