@@ -40,7 +40,7 @@ def run(call, cache):
 
 
 def report(only):
-    columns = "Import, beyond scikit-learn", "First call ever", "In a later process"
+    columns = "Importing all four", "First call ever", "In a later process"
     print_header("Seconds", "Estimator", *columns)
     for name, call in FIRST_CALLS.items():
         if only in name:
