@@ -17,6 +17,7 @@ from scipy import ndimage
 from skimage import data as samples
 
 from benchmarks.geon_scenes import load_geons, wholly_right
+from benchmarks.tables import print_header, print_row
 from sklilp import GeonDetector
 from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_geons
 from sklilp.metrics import detection_f1, detection_precision, detection_recall
@@ -31,16 +32,6 @@ FAMILY_SCENES = {
     "occluded up to 25%": {"occlusion": 0.25},
     "rough ground and surface noise": {"texture": 0.4, "noise": 0.2},
 }
-
-
-def header(title, *columns):
-    print(f"\n{title}\n")
-    line(*columns)
-    print("|" + "---|" * len(columns))
-
-
-def line(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def read(path):
@@ -80,14 +71,16 @@ def geons(data):
         for name, (paths, truth) in conditions.items()
     }
     results["all"] = [pair for pairs in results.values() for pair in pairs]
-    header("Three geons", "Scenes", "Wholly right", "Pixels", "Degrees", "Scale, %")
+    print_header(
+        "Three geons", "Scenes", "Wholly right", "Pixels", "Degrees", "Scale, %"
+    )
     for name, pairs in results.items():
         right = sum(wholly_right(*pair) for pair in pairs)
         errors = [error for pair in pairs for error in pose_errors(*pair)]
         medians = (
             [f"{m:.2f}" for m in np.median(errors, axis=0)] if errors else [""] * 3
         )
-        line(name, f"{right} of {len(pairs)}", *medians)
+        print_row(name, f"{right} of {len(pairs)}", *medians)
 
 
 def textures(data):
@@ -141,10 +134,10 @@ def photograph_rates(views, n_models, grounds, rng):
 
 def photographs(data):
     grounds, rng = textures(data), np.random.default_rng(SEED)
-    header("COIL", "Models", "Side", "Objects", "Precision", "Recall", "F1")
+    print_header("COIL", "Models", "Side", "Objects", "Precision", "Recall", "F1")
     for n_models, title in (10, "all ten"), (5, "five, among five strangers"):
         for views in load_coil(data):
-            line(title, *photograph_rates(views, n_models, grounds, rng))
+            print_row(title, *photograph_rates(views, n_models, grounds, rng))
 
 
 def locate_by_sift(model, scene):
@@ -173,7 +166,9 @@ def locate_by_pose(model, scene):
 
 def aerial(data):
     rng = np.random.default_rng(SEED)
-    header("Aerial crops within 4 pixels", "Scenes", "Count", "sklilp", "SIFT + RANSAC")
+    print_header(
+        "Aerial crops within 4 pixels", "Scenes", "Count", "sklilp", "SIFT + RANSAC"
+    )
     hits = {"built-up": [], "grass, fields, water, forest": []}
     for path in sorted((data / "aerial").glob("*/*")):
         image, (top, left) = read(path), rng.integers(50, 111, 2)
@@ -189,12 +184,12 @@ def aerial(data):
             [p is not None and np.hypot(*(p - centre)) <= 4 for p in places]
         )
     for kind, rows in hits.items():
-        line(kind, len(rows), *(f"{share:.1%}" for share in np.mean(rows, axis=0)))
+        print_row(kind, len(rows), *(f"{share:.1%}" for share in np.mean(rows, axis=0)))
 
 
 def family(_):
     detector = GeonDetector().fit(*make_geons(GEON_NAMES))
-    header("All 24 geons", "Scenes", "Precision", "Recall", "F1", "Most confused")
+    print_header("All 24 geons", "Scenes", "Precision", "Recall", "F1", "Most confused")
     for name, options in FAMILY_SCENES.items():
         scenes, truth = make_geon_scenes(80, random_state=SEED, **options)
         tables = detector.predict(scenes)
@@ -206,14 +201,16 @@ def family(_):
             if np.hypot(found["row"] - real["row"], found["col"] - real["col"]) < 8
         )
         worst = ", ".join(f"{pair} ({n})" for pair, n in confused.most_common(3))
-        line(name, *rates(truth, tables, 16), worst)
+        print_row(name, *rates(truth, tables, 16), worst)
 
 
 def area(_):
     detector = GeonDetector().fit(*make_geons(NAMES))
     blocks, truth = make_geon_scenes(256, NAMES, texture=0.3, random_state=SEED)
     detector.predict(blocks[:1])
-    header("Scene size", "Side", "Objects", "F1", "CPU s per megapixel", "Peak MB")
+    print_header(
+        "Scene size", "Side", "Objects", "F1", "CPU s per megapixel", "Peak MB"
+    )
     for n in 1, 2, 4, 8, 16:
         scene = np.block([[*blocks[i * n : (i + 1) * n]] for i in range(n)])
         objects = [
@@ -229,7 +226,7 @@ def area(_):
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         f1 = detection_f1([objects], tables)
-        line(len(scene), len(objects), f"{f1:.3f}", f"{rate:.2f}", f"{peak:.0f}")
+        print_row(len(scene), len(objects), f"{f1:.3f}", f"{rate:.2f}", f"{peak:.0f}")
 
 
 if __name__ == "__main__":
