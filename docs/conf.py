@@ -44,7 +44,8 @@ html_title = "sklilp"
 def skip_inherited_plumbing(app, what, name, member, skip, options):
     """Leave out scikit-learn's own methods, whose text links to its own site."""
     module = getattr(member, "__module__", None) or ""
-    return skip or name.endswith("_request") or module.startswith("sklearn.")
+    is_field = type(member).__name__ == "_tuplegetter"  # listed under Attributes
+    return skip or is_field or name.endswith("_request") or module.startswith("sklearn")
 
 
 def setup(app):

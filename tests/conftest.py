@@ -42,14 +42,18 @@ class Job:
         return estimator.fit(X)
 
     def apply(self, estimator, X):
-        """Return a vector of numbers for each image."""
+        call = estimator.predict if self.detects else estimator.transform
+        return self.as_numbers(call(X))
+
+    def as_numbers(self, results):
+        """Return a vector for each image."""
         if not self.detects:
-            return list(estimator.transform(X))
+            return list(results)
         return [
             np.concatenate(
                 [table[f] for f in ("model", "row", "col", "scale", "score")]
             )
-            for table in estimator.predict(X)
+            for table in results
         ]
 
     def run(self, X, **params):

@@ -12,12 +12,15 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 import sklilp
 from sklilp._parallel import count_workers
 
+# On the oldest dependencies, the last digits can differ from one process to another.
+ROUNDING = 1e-7
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_backends(job, backend, scenes, paths):
+
+@pytest.mark.parametrize(("backend", "slack"), [("threading", 0), ("loky", ROUNDING)])
+def test_backends(job, backend, slack, scenes, paths):
     with parallel_config(backend=backend):
-        job.assert_same(job.run(paths, n_jobs=2), job.run(scenes))
-        job.assert_same(job.run(scenes[:1], n_jobs=2), job.run(scenes[:1]))
+        job.assert_same(job.run(paths, n_jobs=2), job.run(scenes), slack)
+        job.assert_same(job.run(scenes[:1], n_jobs=2), job.run(scenes[:1]), slack)
 
 
 def test_one_estimator_called_from_many_threads(job, scenes):
@@ -67,8 +70,8 @@ def test_dask_workers_read_the_files(job, dask_client, scenes, paths, monkeypatc
     estimator = job.fit(job.make(), scenes)
     monkeypatch.delattr("PIL.Image.open")  # in this process only
     with parallel_config(backend="dask", n_jobs=-1):
-        job.assert_same(job.apply(estimator, paths), expected)
-        job.assert_same(job.apply(estimator, scenes), expected)
+        job.assert_same(job.apply(estimator, paths), expected, ROUNDING)
+        job.assert_same(job.apply(estimator, scenes), expected, ROUNDING)
 
 
 def test_install_with_no_writable_cache(run_python, tmp_path):

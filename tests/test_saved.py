@@ -43,11 +43,8 @@ def test_another_process_gives_equal_results(
         joblib.dump(estimator.{method}(scenes), "results.joblib")
         """
     )
-    results = joblib.load(tmp_path / "results.joblib")
-    for result, expected in zip(
-        results, getattr(estimator, method)(scenes), strict=True
-    ):
-        assert_array_equal(result, expected)
+    results = job.as_numbers(joblib.load(tmp_path / "results.joblib"))
+    job.assert_same(results, job.apply(estimator, scenes), tolerance=1e-7)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

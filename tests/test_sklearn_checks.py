@@ -26,7 +26,8 @@ class FromRows:
         rows = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
         tiles = np.array([np.resize(row, CONE.shape) for row in rows])
         images = (CONE + 0.02 * np.tanh(tiles)).astype(rows.dtype)
-        return pd.Series(list(images), X.index if isinstance(X, pd.DataFrame) else None)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.Series(list(images), index).to_frame()
 
     def fit(self, X, y=None):
         return super().fit(self.draw(X, reset=True))

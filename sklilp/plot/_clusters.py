@@ -91,8 +91,10 @@ def plot_clusters(
 
 
 def _as_table(clusters: Any) -> Table:
-    if hasattr(clusters, "to_records"):
-        clusters = clusters.to_records(index=False)
+    if hasattr(clusters, "columns"):  # pandas or polars
+        names = list(clusters.columns)
+        columns = [np.asarray(clusters[name]) for name in names]
+        clusters = np.rec.fromarrays(columns, names=list(map(str, names)))
     if "dominant" not in (
         getattr(getattr(clusters, "dtype", None), "names", None) or ()
     ):

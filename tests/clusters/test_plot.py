@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.colors import to_rgb
 
@@ -56,9 +57,10 @@ def test_a_segment_shows_in_its_colour_along_its_axis(phase, color):
 
 @pytest.mark.parametrize("angle", [0, 1, 80, 179])
 @pytest.mark.parametrize("phase", [0, 180])
-def test_the_tick_is_on_the_bright_side(phase, angle):
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_the_tick_is_on_the_bright_side(phase, angle, frame):
     image, _, _, table = scene(phase, angle)
-    ax = plot_clusters(pd.DataFrame(table), image)
+    ax = plot_clusters(frame(table), image)
     ((_, (col, row)),) = ax.collections[1].get_segments()
     assert image[round(row), round(col)] > 0.6
 

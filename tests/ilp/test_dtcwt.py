@@ -8,9 +8,10 @@ from sklilp.ilp._dtcwt import dual_tree
 
 @pytest.fixture
 def oracle(monkeypatch):
-    """dtcwt's own transform, given back the two functions that NumPy 2 removed."""
+    """dtcwt's own transform, given the functions that NumPy 2 removed or deprecated."""
     monkeypatch.setattr(np, "asfarray", np.asarray, raising=False)
     monkeypatch.setattr(np, "issubsctype", np.issubdtype, raising=False)
+    monkeypatch.setattr(np, "fix", np.trunc, raising=False)
     return dtcwt.Transform2d(biort="near_sym_b_bp", qshift="qshift_b_bp")
 
 
