@@ -92,9 +92,9 @@ def plot_clusters(
 
 def _as_table(clusters: Any) -> Table:
     if hasattr(clusters, "columns"):  # pandas or polars
-        names = list(clusters.columns)
-        columns = [np.asarray(clusters[name]) for name in names]
-        clusters = np.rec.fromarrays(columns, names=list(map(str, names)))
+        columns = {name: np.asarray(clusters[name]) for name in clusters.columns}
+        fields = [(str(name), values.dtype) for name, values in columns.items()]
+        clusters = np.rec.fromarrays(list(columns.values()), fields)
     if "dominant" not in (
         getattr(getattr(clusters, "dtype", None), "names", None) or ()
     ):
