@@ -1,33 +1,9 @@
 """Complex-wavelet image features for scikit-learn."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from sklilp.detection import GeonDetector
-    from sklilp.ilp import ILPTransformer, PhaseGMM
-    from sklilp.steerable import JointStatsTransformer
+__version__ = "0.2.0"
 
-__all__ = ["GeonDetector", "ILPTransformer", "JointStatsTransformer", "PhaseGMM"]
-__version__ = "0.1.0"
-
-# Each part is imported when it is first named, so that a program pays for its own only.
-_SUBPACKAGES = ["datasets", "detection", "ilp", "metrics", "plot", "steerable"]
-_HOMES = {
-    "GeonDetector": "detection",
-    "ILPTransformer": "ilp",
-    "JointStatsTransformer": "steerable",
-    "PhaseGMM": "ilp",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"sklilp.{_HOMES[name]}"), name)
-    if name in _SUBPACKAGES:
-        return import_module(f"sklilp.{name}")
-    raise AttributeError(f"module 'sklilp' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *_SUBPACKAGES, "__version__"]
+# Each name in __init__.pyi is imported when it is first used, so that a program pays
+# for its own parts only.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

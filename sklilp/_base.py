@@ -14,6 +14,17 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from sklilp._core import (
+    FloatArray,
+    ImagesLike,
+    check_flag,
+    check_int,
+    check_jobs,
+    is_ordered,
+    map_images,
+    map_stacks,
+    split_jobs,
+)
 from sklilp._input import (
     MIN_SIDE,
     Images,
@@ -21,9 +32,6 @@ from sklilp._input import (
     check_images,
     remember_columns,
 )
-from sklilp._parallel import check_jobs, map_images, map_stacks, split_jobs
-from sklilp._params import check_flag, check_int, is_ordered
-from sklilp._typing import FloatArray, ImagesLike
 from sklilp._windows import map_windows
 
 Extractor = Callable[[FloatArray], Any]

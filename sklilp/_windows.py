@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sklilp._core import FloatArray, count_workers, map_items
 from sklilp._input import stack_size
-from sklilp._parallel import count_workers, map_items
-from sklilp._typing import FloatArray
 
 
 def window_centres(

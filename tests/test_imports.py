@@ -19,7 +19,8 @@ def test_any_part_can_be_the_first(part, run_python):
 
 
 def test_names():
-    assert [getattr(sklilp, name).__name__ for name in sklilp.__all__] == sklilp.__all__
-    assert set(sklilp.__all__) < set(dir(sklilp))
+    for name in sklilp.__all__:
+        assert getattr(sklilp, name).__name__.removeprefix("sklilp.") == name
+    assert set(sklilp.__all__) <= set(dir(sklilp))
     with pytest.raises(AttributeError, match="Transformer"):
         _ = sklilp.Transformer

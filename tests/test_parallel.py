@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
 import sklilp
-from sklilp._parallel import count_workers
+from sklilp._core import count_workers
 
 # On the oldest dependencies, the last digits can differ from one process to another.
 ROUNDING = 1e-7

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.sparse import issparse
 
+from sklilp._core import FloatArray, ImagesLike, is_int, is_ordered
 from sklilp._input._files import READ_ERRORS, load_picture, read_file, read_picture
 from sklilp._input._frames import as_array
 from sklilp._input._pixels import (
@@ -22,8 +23,6 @@ from sklilp._input._pixels import (
     check_layout,
     to_planes,
 )
-from sklilp._params import is_int, is_ordered
-from sklilp._typing import FloatArray, ImagesLike
 
 _STACK_PIXELS = 2**18
 _FILES_PER_TASK = 16

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from sklilp._typing import ImagesLike
+from sklilp._core import ImagesLike
 
 
 def as_array(values: Any) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 
 Channels: TypeAlias = Literal["grey", "rgb", "grey+alpha"]
 

@@ -7,8 +7,14 @@ import numpy as np
 from scipy import ndimage
 from sklearn.utils import check_random_state
 
-from sklilp._params import check_choice, check_flag, check_int, check_real
-from sklilp._typing import FloatArray, Table
+from sklilp._core import (
+    FloatArray,
+    Table,
+    check_choice,
+    check_flag,
+    check_int,
+    check_real,
+)
 from sklilp.datasets._geons_render import render, rough_ground
 from sklilp.datasets._geons_solids import DISTRACTOR_NAMES, GEON_NAMES, solid
 from sklilp.detection._table import make_table

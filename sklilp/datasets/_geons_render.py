@@ -4,8 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from sklilp._jit import kernel
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, kernel
 
 _SUPERSAMPLING = 4
 _LIGHT_ELEVATION = np.radians(48)

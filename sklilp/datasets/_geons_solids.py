@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 
 _TURN = np.linspace(0, 2 * np.pi, 97)[:-1]
 _ALONG = np.linspace(0, 1, 49)

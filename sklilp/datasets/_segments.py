@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from sklilp._params import check_int, check_real, is_list_like
-from sklilp._typing import FloatArray, Table
+from sklilp._core import FloatArray, Table, check_int, check_real, is_list_like
 
 _SEGMENT_DTYPE = np.dtype(
     [(name, float) for name in ("row", "col", "angle", "length", "phase", "contrast")]

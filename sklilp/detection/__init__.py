@@ -1,6 +1,5 @@
 """Finding known objects in scenes, from one picture of each."""
 
-from sklilp.detection._detector import GeonDetector
-from sklilp.detection._frozen import FrozenGeonDetector
+import lazy_loader
 
-__all__ = ["FrozenGeonDetector", "GeonDetector"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

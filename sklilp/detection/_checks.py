@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._params import check_real, is_list_like, is_ordered
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, check_real, is_list_like, is_ordered
 from sklilp.detection.pose import check_model
 
 _SCALE_LIMITS = 0.05, 20

@@ -10,10 +10,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sklilp._core import (
+    FloatArray,
+    ImagesLike,
+    Table,
+    check_choice,
+    check_int,
+    check_jobs,
+    check_real,
+    map_images,
+    split_jobs,
+)
 from sklilp._input import check_columns, check_images, remember_columns
-from sklilp._parallel import check_jobs, map_images, split_jobs
-from sklilp._params import check_choice, check_int, check_real
-from sklilp._typing import FloatArray, ImagesLike, Table
 from sklilp.detection._checks import (
     check_labels,
     check_models,

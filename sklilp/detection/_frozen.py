@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 import sklilp
-from sklilp._typing import FloatArray, ImagesLike, Table
+from sklilp._core import FloatArray, ImagesLike, Table
 from sklilp.detection._search import Search, fingerprint
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, FloatArray, Table
+from sklilp._core import ComplexArray, FloatArray, Table
 from sklilp.detection import _window, pose
 from sklilp.detection._table import (
     POSE_FIELDS,

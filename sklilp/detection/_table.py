@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, Table
+from sklilp._core import ComplexArray, Table
 
 POSE_FIELDS = ("row", "col", "angle", "scale", "score")
 BOX_FIELDS = ("top", "left", "bottom", "right")

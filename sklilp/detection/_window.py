@@ -13,12 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from sklilp._jit import kernel
-from sklilp._typing import FloatArray, Table
+from sklilp._core import FloatArray, Table, kernel
 from sklilp._windows import map_windows, window_centres
 from sklilp.detection._table import POSE_FIELDS
-from sklilp.metrics._similarity import constraint_similarity
-from sklilp.steerable._statistics import raw_statistics
+from sklilp.steerable import constraint_similarity, raw_statistics
 
 DEFAULT_THRESHOLD = 0.85
 

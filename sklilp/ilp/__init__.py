@@ -1,8 +1,5 @@
 """The interlevel product of complex wavelets: its features and its clusters."""
 
-from sklilp.ilp._product import interlevel_product
-from sklilp.ilp._pyramid import ILPPyramid
-from sklilp.ilp._transformer import ILPTransformer
-from sklilp.ilp.clusters import PhaseGMM
+import lazy_loader
 
-__all__ = ["ILPPyramid", "ILPTransformer", "PhaseGMM", "interlevel_product"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,9 +13,17 @@ from typing import Any
 import numpy as np
 from dtcwt.coeffs import biort, qshift
 
-from sklilp._jit import kernel
-from sklilp._lanes import LANES, load, store, times, transpose_real
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import (
+    LANES,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    kernel,
+    load,
+    store,
+    times,
+    transpose_real,
+)
 
 # Read once, since dtcwt's open archives are not safe to share between threads.
 NEAR_SYMMETRIC = [h.ravel() for h in biort("near_sym_b_bp")[::2]]

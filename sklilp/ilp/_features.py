@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sklilp._color import opponent_planes
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, opponent_planes
 from sklilp.ilp._measure import measure
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 

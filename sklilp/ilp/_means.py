@@ -7,8 +7,7 @@ single-precision sums.
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, kernel
 
 
 @kernel

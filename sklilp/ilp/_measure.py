@@ -7,8 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sklilp._color import opponent_planes
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray, opponent_planes
 from sklilp.ilp import _means
 from sklilp.ilp._dtcwt import dual_tree
 from sklilp.ilp._product import multiply_by_parent, with_parents

@@ -11,10 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_int, kernel
 from sklilp._input import check_images
-from sklilp._jit import kernel
-from sklilp._params import check_int
-from sklilp._typing import ComplexArray, FloatArray, ImagesLike
 from sklilp.ilp._dtcwt import dual_tree
 from sklilp.ilp._pyramid import ILPPyramid, level_shape
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sklilp._typing import ComplexArray
+from sklilp._core import ComplexArray
 
 SUBBAND_ANGLES = (15, 45, 75, 105, 135, 165)
 

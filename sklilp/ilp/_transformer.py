@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sklilp._base import Extractor, ImageTransformer
-from sklilp._params import check_choice, check_flag, check_int, check_subset
+from sklilp._core import check_choice, check_flag, check_int, check_subset
 from sklilp.ilp._features import feature_names, ilp_features
 from sklilp.ilp._product import MAX_LEVELS, ilp_pyramids
 

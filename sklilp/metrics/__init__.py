@@ -6,7 +6,7 @@ from sklilp.metrics._detection import (
     detection_recall,
 )
 from sklilp.metrics._reconstruction import ilp_correlation, ilp_mean_squared_error
-from sklilp.metrics._similarity import constraint_similarity
+from sklilp.steerable import constraint_similarity
 
 __all__ = [
     "constraint_similarity",

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from sklilp._params import check_real, is_ordered
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, check_real, is_ordered
 
 Tolerance: TypeAlias = float | Mapping[Any, float]
 _Objects: TypeAlias = dict[Any, list[complex]]  # each label's places, col + 1j * row

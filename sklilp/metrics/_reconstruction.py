@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray
 from sklilp.ilp._pyramid import ILPPyramid
 
 Pyramids = ILPPyramid | Sequence[ILPPyramid]

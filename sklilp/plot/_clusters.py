@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sklilp._typing import ImagesLike, Table
+from sklilp._core import ImagesLike, Table
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.plot._ilp import (
     BRIGHT_RIDGE,

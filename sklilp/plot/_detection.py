@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from sklilp._core import ComplexArray, FloatArray, ImagesLike, Table
 from sklilp._input import check_images
-from sklilp._typing import ComplexArray, FloatArray, ImagesLike, Table
 from sklilp.detection import FrozenGeonDetector, GeonDetector
 from sklilp.detection._table import BOX_FIELDS, POSE_FIELDS, place
 from sklilp.detection.pose import silhouette

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_choice, check_int
 from sklilp._input import check_images
-from sklilp._params import check_choice, check_int
-from sklilp._typing import ComplexArray, FloatArray, ImagesLike
 from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid
 
 if TYPE_CHECKING:

@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._lanes import (
+from sklilp._core import (
     LANES,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    kernel,
     load,
     quarter_turn,
     store,
@@ -20,7 +23,6 @@ from sklilp._lanes import (
     turn,
     weigh,
 )
-from sklilp._typing import ComplexArray, FloatArray, IntArray
 
 # How to transform along one axis: the input that each place of the first stage reads
 # (or -1 for padding), the radix of each stage, and the roots of unity.

@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._color import opponent_planes
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, opponent_planes
 from sklilp.steerable._local import tail_means
 from sklilp.steerable._octaves import FLOOR, measure_octaves
 from sklilp.steerable._statistics import FLAT, normalize

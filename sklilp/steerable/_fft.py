@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.fft import next_fast_len
 
-from sklilp._lanes import LANES
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import LANES, ComplexArray, FloatArray
 from sklilp.steerable._butterflies import Chirp, Plan, masked_inverse
 
 _LARGE_PRIME = 170  # Past this, Bluestein's method is quicker than a direct DFT.

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._params import check_int, check_subset
-from sklilp._typing import IntArray
+from sklilp._core import IntArray, check_int, check_subset
 from sklilp.steerable._pyramid import check_pyramid
 
 CONSTRAINTS = ("marginal", "raw_correlation", "magnitude", "phase")

@@ -6,8 +6,7 @@ images' precision over short blocks, and in double between blocks.
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
 
 _BLOCK = 2048  # pixels
 _SHORT_BLOCK = 256

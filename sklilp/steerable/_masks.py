@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 
 Arrays = TypeVar("Arrays", bound=Iterable[FloatArray])
 

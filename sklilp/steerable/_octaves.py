@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._typing import FloatArray, IntArray
+from sklilp._core import FloatArray, IntArray
 from sklilp.steerable import _local
 from sklilp.steerable._fft import filter_spectra
 from sklilp.steerable._masks import octave_masks

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray, kernel
 from sklilp.steerable._fft import spectra_of
 
 

@@ -5,8 +5,7 @@ Sums run in the images' precision over short blocks, and in double between block
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray, kernel
 
 _BLOCK = 2048  # pixels
 _SHORT_BLOCK = 1024

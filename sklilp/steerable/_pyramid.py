@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_int
 from sklilp._input import check_images
-from sklilp._params import check_int
-from sklilp._typing import ComplexArray, FloatArray, ImagesLike
 from sklilp.steerable._fft import filter_spectra, filter_to_real, spectra_of
 from sklilp.steerable._masks import Masks, band_phase
 

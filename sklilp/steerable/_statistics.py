@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from sklilp._core import FloatArray, ImagesLike
 from sklilp._input import check_images
-from sklilp._typing import FloatArray, ImagesLike
 from sklilp.steerable._fft import aligned_empty, spectra_of
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, lags
 from sklilp.steerable._local import every_second

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from sklilp._base import Extractor, ImageTransformer
-from sklilp._params import check_choice, check_flag, check_int
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, check_choice, check_flag, check_int
 from sklilp.steerable._features import Features
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
 from sklilp.steerable._statistics import raw_statistics

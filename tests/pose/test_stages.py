@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
+from sklilp._core import Tile
 from sklilp.detection.pose._align import CUBIC, RIGID, align, straighten
 from sklilp.detection.pose._propose import build_templates, propose
 from sklilp.detection.pose._sampling import (
@@ -65,9 +66,9 @@ def test_filters_match_scipy():
 
 def test_tiles_propose_what_the_whole_scene_does(frame):
     pyramid, templates = build_pyramid(PHOTO), build_templates(0, frame, (1, 1))
-    whole = propose(pyramid, (0, 0, 200, 230), 0.01, templates)
-    tiles = [(0, 0, 99, 230), (99, 0, 200, 111), (99, 111, 200, 230)]
-    parts = [propose(pyramid, tile, 0.01, templates) for tile in tiles]
+    whole = propose(pyramid, Tile(*np.s_[0:200, 0:230]), 0.01, templates)
+    tiles = [np.s_[0:99, 0:230], np.s_[99:200, 0:111], np.s_[99:200, 111:230]]
+    parts = [propose(pyramid, Tile(*tile), 0.01, templates) for tile in tiles]
     assert abs(whole.shifts[whole.responses.argmax()] - (109.5 + 99.5j)) < 3
     own, *shares = (p.shifts[p.responses > 0.45] for p in (whole, *parts))
     assert len(own) >= 3

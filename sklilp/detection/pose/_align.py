@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
 from sklilp.detection.pose._sampling import (
     Pyramid,
     gradients,

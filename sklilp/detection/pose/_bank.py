@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray
 from sklilp.detection.pose._evidence import Surface, build_surface
 from sklilp.detection.pose._propose import Template, build_templates
 from sklilp.detection.pose._verify import Reference, build_reference

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray
 from sklilp.detection.pose._align import match_edges
 from sklilp.detection.pose._sampling import box_mean, gradients
 from sklilp.detection.pose._views import View

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, Tile, kernel
 from sklilp.detection.pose._sampling import (
     Grid,
     Pyramid,
@@ -112,17 +111,18 @@ def _orientation_field(picture: FloatArray, floor: float) -> FloatArray:
 
 def propose(
     pyramid: Pyramid,
-    tile: tuple[int, int, int, int],
+    tile: Tile,
     floor: float,
     templates: list[Template],
 ) -> Proposals:
-    """Find the peaks, in a (top, left, bottom, right) tile, of templates of one level.
+    """Find the peaks, in a tile, of templates of one level.
 
     Cells lie on one lattice for the whole scene, so each belongs to one tile.
     Gradients under `floor` count as blank.
     """
     pitch = 2 ** (templates[0].level / 2)
-    top, left, bottom, right = (math.ceil(side / (2 * pitch)) for side in tile)
+    sides = tile.rows.start, tile.cols.start, tile.rows.stop, tile.cols.stop
+    top, left, bottom, right = (math.ceil(side / (2 * pitch)) for side in sides)
     halo = max(template.radius for template in templates) + 4
     rows, cols = (
         2 * pitch * np.arange(start - halo, stop + halo)

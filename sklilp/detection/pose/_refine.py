@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
 from sklilp.detection.pose._align import CUBIC, QUADRATIC, RIGID, align
 from sklilp.detection.pose._bank import Model
 from sklilp.detection.pose._sampling import Pyramid, rigid_warps

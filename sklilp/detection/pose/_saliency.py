@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 from sklilp.detection.pose._bank import Bank
 from sklilp.detection.pose._scan import scan
 from sklilp.detection.pose._score import score

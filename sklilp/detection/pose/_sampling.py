@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, blur, kernel
 
 N_TERMS = 10
 
@@ -66,7 +65,7 @@ def build_pyramid(picture: FloatArray) -> Pyramid:
             warp = rigid_warps(0j, 2 ** (level / 2))
             above = Pyramid(pyramid.pixels, layout[:level])
             picture = sample(above, warp, Grid(0j, 1.0, (height, width)))[0]
-        _smooth(picture, pyramid.pixels[start : ends[level]].reshape(height, width))
+        blur(picture, 6, out=pyramid.pixels[start : ends[level]].reshape(height, width))
     return pyramid
 
 
@@ -128,21 +127,6 @@ def _sample(
                 windows[k, i, j] = upper + down[j] * (lower - upper)
 
 
-@kernel
-def _smooth(picture: FloatArray, out: FloatArray) -> None:
-    """Filter by [1, 6, 1] / 8 along both axes."""
-    height, width = picture.shape
-    line = np.empty(width + 2, np.float32)
-    six = np.float32(6)
-    for i in range(height):
-        above, below = picture[max(i - 1, 0)], picture[min(i + 1, height - 1)]
-        for j in range(width):
-            line[j + 1] = above[j] + six * picture[i, j] + below[j]
-        line[0], line[width + 1] = line[1], line[width]
-        for j in range(width):
-            out[i, j] = (line[j] + six * line[j + 1] + line[j + 2]) * np.float32(1 / 64)
-
-
 def gradients(windows: FloatArray) -> FloatArray:
     """Return Scharr's derivatives along x and y, as (n, 2, h, w); 0 on the rim."""
     out = np.zeros((len(windows), 2, *windows.shape[1:]), np.float32)
@@ -164,24 +148,7 @@ def _gradients(windows: FloatArray, out: FloatArray) -> None:
                 gy[j + 1] = side * (falling - rising) + middle * (c[j + 1] - a[j + 1])
 
 
-@kernel
 def box_mean(planes: FloatArray, stride: int) -> FloatArray:
     """Average (n, h, w) planes over 3x3 pixels, at the last of each `stride`."""
-    n, height, width = planes.shape
-    out = np.empty((n, height // stride, width // stride), np.float32)
-    line, sums = np.empty(width + 2, np.float32), np.empty(width, np.float32)
-    for k in range(n):
-        for i in range(out.shape[1]):
-            row = i * stride + stride - 1
-            above, below = (
-                planes[k, max(row - 1, 0)],
-                planes[k, min(row + 1, height - 1)],
-            )
-            for j in range(width):
-                line[j + 1] = above[j] + planes[k, row, j] + below[j]
-            line[0], line[width + 1] = line[1], line[width]
-            for j in range(width):
-                sums[j] = (line[j] + line[j + 1] + line[j + 2]) * np.float32(1 / 9)
-            for j in range(out.shape[2]):
-                out[k, i, j] = sums[np.uint64(j * stride + stride - 1)]
-    return out
+    rows, cols = (np.arange(stride - 1, side, stride) for side in planes.shape[1:])
+    return blur(planes, 1, rows=rows, cols=cols)

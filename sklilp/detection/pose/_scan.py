@@ -2,15 +2,13 @@
 
 import math
 from functools import partial
-from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 from numpy.typing import NDArray
 
-from sklilp._parallel import map_items
-from sklilp._typing import FloatArray, Table
+from sklilp._core import FloatArray, Table, Tile, is_flat, map_items, split_into_tiles
 from sklilp.detection.pose._align import straighten
 from sklilp.detection.pose._bank import Bank
 from sklilp.detection.pose._propose import Proposals, Template, propose
@@ -39,13 +37,10 @@ _WARPS = [(name, np.complex128, N_TERMS) for name in ("rigid", "bent")]
 _FIT = np.dtype([*_CANDIDATE.descr, *_WARPS, ("promise", np.float64)])
 
 _TILE = 384  # the largest side of a tile, unless all objects are large
-_FLAT = 1e-6  # a range under this share of the pixels' size is rounding
 _OUTCLASSED = 0.2  # the lead in promise by which a fit ends its rivals
 _TURNED = 0.06  # the support that bending adds to an object turned in depth
 _LIKELY = 0.35  # the score from which a fit may hide another
 _HOPEFUL = 0.03  # and that from which a hidden one is read again
-
-Tile = tuple[int, int, int, int]  # top, left, bottom, right
 
 
 class _Scene(NamedTuple):
@@ -64,7 +59,7 @@ def scan(
     """
     templates = _fitting_templates(bank, *sorted(scene.shape))
     low, high = float(scene.min()), float(scene.max())
-    if not templates or high - low <= _FLAT * max(high, -low):
+    if not templates or is_flat(low, high):
         return np.empty(0, _CANDIDATE)
     picture = ((scene - low) / (high - low)).astype(np.float32, copy=False)
     levels = [
@@ -74,7 +69,7 @@ def scan(
     prepared = _Scene(build_pyramid(picture), 0.03 * float(picture.std()), levels)
 
     smallest = min(abs(template.turns[0]) for template in templates)
-    tiles = _split(scene.shape, max(_TILE, 12 * smallest))
+    tiles = split_into_tiles(scene.shape, max(_TILE, 12 * smallest))
     work = partial(_scan_tile, prepared, bank)
     fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose)))
     _excuse_hidden_parts(prepared.pyramid, bank, fits)
@@ -93,21 +88,10 @@ def _fitting_templates(bank: Bank, short: int, long: int) -> list[Template]:
     ]
 
 
-def _split(shape: tuple[int, ...], side: float) -> list[Tile]:
-    rows, cols = (
-        pairwise(np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist())
-        for n in shape
-    )
-    return [
-        (top, left, bottom, right)
-        for (top, bottom), (left, right) in product(rows, cols)
-    ]
-
-
 def _scan_tile(scene: _Scene, bank: Bank, tile: Tile) -> Table:
     found = [propose(scene.pyramid, tile, scene.floor, level) for level in scene.levels]
     proposals = Proposals(*map(np.concatenate, zip(*found, strict=True)))
-    area = (tile[2] - tile[0]) * (tile[3] - tile[1])
+    area = math.prod(tile.shape)
     sizes = np.array([model.size for model in bank.models])
     efforts = np.maximum(area / np.maximum(256, 5 * sizes) ** 2, 1)
     while True:

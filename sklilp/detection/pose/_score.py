@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from sklilp._typing import ComplexArray, FloatArray, Table
+from sklilp._core import ComplexArray, FloatArray, Table
 from sklilp.detection.pose._align import in_scene
 from sklilp.detection.pose._bank import Model
 from sklilp.detection.pose._evidence import read_area, read_edges

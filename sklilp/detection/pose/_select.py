@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from sklilp._typing import ComplexArray, FloatArray, IntArray, Table
+from sklilp._core import ComplexArray, FloatArray, IntArray, Table
 from sklilp.detection.pose._bank import Bank
 from sklilp.detection.pose._score import score
 

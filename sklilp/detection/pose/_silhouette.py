@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, is_flat
 
 _SMALLEST_AREA = 16
 
@@ -14,7 +14,7 @@ def check_model(model: FloatArray) -> None:
     grey, alpha = model
     if not (alpha > 0.5).any():
         raise ValueError("it is blank: all of it is transparent")
-    if alpha.min() > 0.5 and np.ptp(grey) <= 1e-6 * np.abs(grey).max():
+    if alpha.min() > 0.5 and is_flat(grey.min(), grey.max()):
         raise ValueError("it is blank: all its pixels are equal")
     if silhouette(model).sum() < _SMALLEST_AREA:
         raise ValueError(

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray
 from sklilp.detection.pose._sampling import Grid, Pyramid, box_mean, sample
 from sklilp.detection.pose._views import Frame
-from sklilp.metrics import constraint_similarity
-from sklilp.steerable import joint_statistics
+from sklilp.steerable import constraint_similarity, joint_statistics
 
 _SIDE = 48  # of the window, in pixels
 

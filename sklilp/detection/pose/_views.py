@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray
 from sklilp.detection.pose._sampling import (
     Grid,
     Pyramid,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._params import is_int, is_list_like
+from sklilp._core import is_int, is_list_like
 from sklilp.ilp._pyramid import ILPPyramid
 
 _PIPELINE = 'make_pipeline(ILPTransformer(output="coefficients"), PhaseGMM())'

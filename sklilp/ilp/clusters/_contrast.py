@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._gaussians import areas, descending, segments

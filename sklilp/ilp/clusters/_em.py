@@ -14,8 +14,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
 
 Footprint = tuple[IntArray, IntArray, FloatArray]
 

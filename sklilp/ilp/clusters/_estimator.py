@@ -11,9 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from sklilp._base import check_input_features
-from sklilp._parallel import map_items
-from sklilp._params import check_int, check_real
-from sklilp._typing import FloatArray, IntArray, Table
+from sklilp._core import FloatArray, IntArray, Table, check_int, check_real, map_items
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._checks import (
     check_levels,

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sklilp._typing import FloatArray, Table
+from sklilp._core import FloatArray, Table
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 
 _OF_EACH_GROUP = ("coverage", "contrast", "length", "width", "edge", "bright")

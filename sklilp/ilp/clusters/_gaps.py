@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import FloatArray, IntArray
+from sklilp._core import FloatArray, IntArray, kernel
 from sklilp.ilp.clusters._gaussians import DEVIATIONS_PER_LENGTH, segments
 
 _STEP = 0.5  # coefficients between the samples along an axis

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import FloatArray, IntArray
+from sklilp._core import FloatArray, IntArray, kernel
 
 # The Gaussian that best fits a uniform segment has a deviation of its length over this.
 DEVIATIONS_PER_LENGTH = 2.8

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial import KDTree
 
-from sklilp._typing import FloatArray, IntArray, Table
+from sklilp._core import FloatArray, IntArray, Table
 from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid
 from sklilp.ilp.clusters._level import Fit, fit_level
 

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._params import is_int
-from sklilp._typing import FloatArray, IntArray, Table
+from sklilp._core import FloatArray, IntArray, Table, is_int
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._contrast import Contrast
 from sklilp.ilp.clusters._gaussians import areas

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sklilp._typing import IntArray, Table
+from sklilp._core import IntArray, Table
 from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid, level_shape
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._table import read_subband

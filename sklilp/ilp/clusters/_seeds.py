@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
 from sklilp.ilp.clusters._gaussians import descending
 
 _VARIANCE_ALONG, _VARIANCE_ACROSS = 1.7, 0.7

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray, kernel
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._contrast import Contrast

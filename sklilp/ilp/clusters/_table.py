@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._typing import ComplexArray, FloatArray, IntArray, Table
+from sklilp._core import ComplexArray, FloatArray, IntArray, Table
 from sklilp.ilp.clusters._gaussians import areas, descending, segments
 
 CLUSTER_DTYPE = np.dtype(

@@ -6,8 +6,7 @@ number, that is the slope of its real part plus j times that of its imaginary pa
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray, kernel
 
 _BLOCK = 512  # pixels
 _TINY = np.float32(1e-20)

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import scipy.fft
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 from sklilp.steerable.synthesis._lbfgs import Point, descend
 from sklilp.steerable.synthesis._loss import Loss
 from sklilp.steerable.synthesis._noise import amplitudes

@@ -8,7 +8,7 @@ that same inverse FFT.
 import numpy as np
 import scipy.fft
 
-from sklilp._typing import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray
 from sklilp.steerable._fft import filter_spectra
 from sklilp.steerable._masks import band_phase
 from sklilp.steerable._products import split_bands

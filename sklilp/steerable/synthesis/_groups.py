@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 from sklilp.steerable._layout import CONSTRAINTS, PIXEL_STATISTICS, constraint_slices
 from sklilp.steerable._statistics import joint_statistics
 

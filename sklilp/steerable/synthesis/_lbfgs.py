@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._jit import kernel
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, kernel
 
 _MEMORY_PIXELS = 2**20  # Small images can afford a longer memory, and need it.
 _FIRST_STEP = 0.3  # at most, as a root mean square

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 from sklilp.steerable._layout import statistic_scales
 from sklilp.steerable.synthesis._gradient import statistics_gradient
 from sklilp.steerable.synthesis._lbfgs import Point

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.fft
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 
 
 def amplitudes(octaves: FloatArray, shape: tuple[int, ...]) -> FloatArray:

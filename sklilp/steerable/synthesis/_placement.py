@@ -8,7 +8,7 @@ which small changes to single pixels cannot mend.
 import numpy as np
 import scipy.fft
 
-from sklilp._typing import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray
 from sklilp.steerable._pyramid import Scale, pad_images
 from sklilp.steerable._statistics import EMPTY_LOWPASS, moments
 from sklilp.steerable.synthesis._target import Target

@@ -6,8 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from sklilp._parallel import with_progress
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray, with_progress
 from sklilp.steerable.synthesis._descent import Descent
 from sklilp.steerable.synthesis._loss import Loss
 from sklilp.steerable.synthesis._noise import colored_noise

@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from sklilp._core import FloatArray, check_int, check_jobs, is_int, map_items
 from sklilp._input import MIN_SIDE
-from sklilp._parallel import check_jobs, map_items
-from sklilp._params import check_int, is_int
-from sklilp._typing import FloatArray
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
 from sklilp.steerable.synthesis._groups import Model
 from sklilp.steerable.synthesis._search import search

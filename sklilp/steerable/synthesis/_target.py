@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 from sklilp.steerable.synthesis._groups import Groups, Model
 from sklilp.steerable.synthesis._noise import colored_noise
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklilp._typing import FloatArray
+from sklilp._core import FloatArray
 from sklilp.steerable._layout import lags
 from sklilp.steerable.synthesis._target import FAINT, Target
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklilp._typing import FloatArray, IntArray
-from sklilp.steerable import constraint_slices, statistic_scales
+from sklilp._core import FloatArray, IntArray
+from sklilp.steerable._layout import constraint_slices, statistic_scales
 
 
 def constraint_similarity(

@@ -10,9 +10,9 @@ import numpy as np
 from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
 
+from sklilp._core._params import check_int, is_int
+from sklilp._core._typing import FloatArray
 from sklilp._input import Images
-from sklilp._params import check_int, is_int
-from sklilp._typing import FloatArray
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

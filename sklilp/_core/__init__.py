@@ -1,0 +1,5 @@
+"""What every part builds on. Nothing here knows about files or estimators."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,59 @@
+"""The small blur that pyramids and envelopes share."""
+
+import numpy as np
+
+from sklilp._core._jit import kernel
+from sklilp._core._typing import FloatArray, IntArray
+
+
+def blur(
+    planes: FloatArray,
+    centre: float,
+    *,
+    rows: IntArray | None = None,
+    cols: IntArray | None = None,
+    wrap: bool = False,
+    out: FloatArray | None = None,
+) -> FloatArray:
+    """Average (..., h, w) planes with the weights [1, `centre`, 1] along both axes.
+
+    The result has the given `rows` and `cols`, by default all. The border pixels
+    repeat outside a plane, unless it is to `wrap` around.
+    """
+    *leading, height, width = planes.shape
+    rows = np.arange(height) if rows is None else rows
+    cols = np.arange(width) if cols is None else cols
+    if out is None:
+        out = np.empty((*leading, len(rows), len(cols)), planes.dtype)
+    stack, results = planes.reshape(-1, height, width), out.reshape(-1, *out.shape[-2:])
+    _blur(stack, planes.dtype.type(centre), rows, cols, wrap, results)
+    return out
+
+
+@kernel
+def _blur(
+    planes: FloatArray,
+    centre: float,
+    rows: IntArray,
+    cols: IntArray,
+    wrap: bool,
+    out: FloatArray,
+) -> None:
+    n, height, width = planes.shape
+    gain = planes.dtype.type(1 / (centre + 2) ** 2)
+    line, blurred = np.empty(width + 2, planes.dtype), np.empty(width, planes.dtype)
+    for i in range(n):
+        for r, row in enumerate(rows):
+            above = row - 1 if row > 0 else (height - 1 if wrap else row)
+            below = row + 1 if row < height - 1 else (0 if wrap else row)
+            for col in range(width):
+                sides = planes[i, above, col] + planes[i, below, col]
+                line[col + 1] = (sides + centre * planes[i, row, col]) * gain
+            line[0] = line[width if wrap else 1]
+            line[width + 1] = line[1 if wrap else width]
+            target = out[i, r] if len(cols) == width else blurred
+            for col in range(width):
+                target[col] = line[col] + centre * line[col + 1] + line[col + 2]
+            if len(cols) < width:
+                for c in range(len(cols)):
+                    out[i, r, c] = blurred[np.uintp(cols[c])]

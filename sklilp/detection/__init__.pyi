@@ -1,0 +1,4 @@
+from ._detector import GeonDetector
+from ._frozen import FrozenGeonDetector
+
+__all__ = ["FrozenGeonDetector", "GeonDetector"]

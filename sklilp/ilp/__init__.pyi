@@ -1,0 +1,12 @@
+from ._product import interlevel_product
+from ._pyramid import SUBBAND_ANGLES, ILPPyramid
+from ._transformer import ILPTransformer
+from .clusters import PhaseGMM
+
+__all__ = [
+    "SUBBAND_ANGLES",
+    "ILPPyramid",
+    "ILPTransformer",
+    "PhaseGMM",
+    "interlevel_product",
+]
