@@ -11,6 +11,7 @@ from ._lanes import (
     turn,
     weigh,
 )
+from ._missing import fill_missing, present_pixels
 from ._parallel import (
     check_jobs,
     count_workers,
@@ -31,12 +32,14 @@ from ._params import (
     is_ordered,
 )
 from ._planes import ROUNDING, is_flat, luminance, opponent_planes
+from ._scratch import scratch
 from ._tiles import Tile, batches, round_up, split_into_tiles
-from ._typing import ComplexArray, FloatArray, ImagesLike, IntArray, Table
+from ._typing import BoolArray, ComplexArray, FloatArray, ImagesLike, IntArray, Table
 
 __all__ = [
     "LANES",
     "ROUNDING",
+    "BoolArray",
     "ComplexArray",
     "FloatArray",
     "ImagesLike",
@@ -52,6 +55,7 @@ __all__ = [
     "check_real",
     "check_subset",
     "count_workers",
+    "fill_missing",
     "is_flat",
     "is_int",
     "is_list_like",
@@ -63,8 +67,10 @@ __all__ = [
     "map_items",
     "map_stacks",
     "opponent_planes",
+    "present_pixels",
     "quarter_turn",
     "round_up",
+    "scratch",
     "split_into_tiles",
     "split_jobs",
     "store",

@@ -1,32 +1,96 @@
 """The one way in which this package compiles a function."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+import hashlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
+_DEFAULTS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": _FASTMATH,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a serial function that releases the GIL, for joblib's threads to share.
 
     numba's own threads are not safe under joblib, Dask or a fork, so kernels use no
-    `prange`. The cache on disk notices changes to a kernel's own file only, so
-    kernels call no kernel of another file.
+    `prange`.
     """
     if function is None:
         return partial(kernel, **options)
-    defaults: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": _FASTMATH,
-        "no_cfunc_wrapper": True,
-    }
-    compiled = numba.jit(**(defaults | options))(function)
+    # numba names a function's cache after it, and watches only its own file for
+    # changes. With the digest in the name, a change to any file makes a new cache.
+    function.__qualname__ += f"_{_digest_of_package()}"
+    compiled = _Kernel(function, targetoptions=_DEFAULTS | options)
     with suppress(RuntimeError):  # raised where no folder is writable
         compiled.enable_caching()
     return compiled
+
+
+class _Kernel(CPUDispatcher):
+    """What `numba.jit` returns, but safe to interrupt and never left uncompiled."""
+
+    def compile(self, sig: Any) -> Any:
+        with _interrupt_held_back(), global_compiler_lock, _jit_enabled():
+            if folder := self.stats.cache_path:
+                _remove_stale_caches(folder)
+            return super().compile(sig)
+
+
+@contextmanager
+def _interrupt_held_back() -> Iterator[None]:
+    """Deliver Ctrl-C afterwards: it would leave half a function behind in LLVM."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or handler is None:
+        yield  # Only the main thread is interrupted, and only by Python's handlers.
+        return
+    held = []
+    signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Suspend NUMBA_DISABLE_JIT, since SIMD operations have no meaning in Python."""
+    settings: Any = numba.config
+    disabled, settings.DISABLE_JIT = settings.DISABLE_JIT, 0
+    try:
+        yield
+    finally:
+        settings.DISABLE_JIT = disabled
+
+
+@cache
+def _digest_of_package() -> str:
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+@cache
+def _remove_stale_caches(folder: str) -> None:
+    """Delete what other versions of the package compiled into one of its folders."""
+    for file in Path(folder).glob("*.nb[ic]"):
+        if _digest_of_package() not in file.name:
+            with suppress(OSError):
+                file.unlink()

@@ -8,10 +8,10 @@ vector operations take complex arrays, so they get views that pair up the real s
 
 from collections.abc import Collection
 from functools import cache, lru_cache
+from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
-from dtcwt.coeffs import biort, qshift
 
 from sklilp._core import (
     LANES,
@@ -24,10 +24,6 @@ from sklilp._core import (
     times,
     transpose_real,
 )
-
-# Read once, since dtcwt's open archives are not safe to share between threads.
-NEAR_SYMMETRIC = [h.ravel() for h in biort("near_sym_b_bp")[::2]]
-QUARTER_SHIFT = [h.ravel() for h in qshift("qshift_b_bp")]
 
 LOW, HIGH, BAND = range(3)
 # The filters (down, across) that make subbands k and 5 - k.
@@ -69,15 +65,23 @@ def _filters(first_level: bool, dtype: np.dtype[Any]) -> tuple[FloatArray, ...]:
     filters = []
     if first_level:
         # Both trees use one symmetric filter, a sample apart.
-        for h in NEAR_SYMMETRIC:
+        for h in _read_taps("near_sym_b_bp", "h0o", "h1o", "h2o"):
             filters.append(np.column_stack([np.pad(h, (0, 1)), np.pad(h, (1, 0))]))
     else:
         # One tree filters the even samples and the other the odd ones.
-        for a, b in zip(QUARTER_SHIFT[::4], QUARTER_SHIFT[1::4], strict=True):
+        for k in LOW, HIGH, BAND:
+            a, b = _read_taps("qshift_b_bp", f"h{k}a", f"h{k}b")
             weights = np.zeros((2 * len(a), 2))
             weights[::2, 0], weights[1::2, 1] = b[::-1], a[::-1]
             filters.append(weights if a @ b > 0 else weights[:, ::-1])
     return tuple(weights.astype(dtype, order="C") for weights in filters)
+
+
+def _read_taps(family: str, *names: str) -> list[FloatArray]:
+    """Read filters from dtcwt's files: importing it would import TensorFlow too."""
+    path = distribution("dtcwt").locate_file(f"dtcwt/data/{family}.npz")
+    with np.load(str(path)) as archive:
+        return [archive[name].ravel() for name in names]
 
 
 @lru_cache(maxsize=64)

@@ -1,0 +1,71 @@
+"""Memory for large temporary arrays, which each thread uses again and again.
+
+The C library gives large blocks back to the system as soon as they are freed, and
+having their pages mapped anew for each image can take as long as the work on them.
+"""
+
+import math
+import threading
+import weakref
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+_BUDGET = 96 * 2**20  # bytes a thread: enough for a tile in double precision
+_ALIGNMENT = 64  # so that no SIMD vector straddles two cache lines
+_SMALLEST = 2**12  # bytes: smaller arrays share the blocks of this size
+
+
+class _Block:
+    """Some memory, which is free again once no array looks at it."""
+
+    def __init__(self, size: int) -> None:
+        memory = np.empty(size + _ALIGNMENT, np.uint8)
+        self._memory = memory[-memory.ctypes.data % _ALIGNMENT :].data
+        self._loan: weakref.ref[Any] | None = None
+
+    def is_free(self) -> bool:
+        return self._loan is None or self._loan() is None
+
+    def lend(self, count: int, dtype: DTypeLike) -> Any:
+        array = np.frombuffer(self._memory, dtype, count)
+        self._loan = weakref.ref(array)  # Every view of the array keeps it alive.
+        return array
+
+
+class _Pool(threading.local):
+    """One thread's blocks, by their size."""
+
+    def __init__(self) -> None:
+        self.blocks: dict[int, list[_Block]] = defaultdict(list)
+
+    def take(self, size: int) -> _Block:
+        for block in self.blocks[size]:
+            if block.is_free():
+                return block
+        if self._held() + size > _BUDGET:
+            for blocks in self.blocks.values():
+                blocks[:] = [block for block in blocks if not block.is_free()]
+        block = _Block(size)
+        if self._held() + size <= _BUDGET:
+            self.blocks[size].append(block)
+        return block
+
+    def _held(self) -> int:
+        return sum(size * len(blocks) for size, blocks in self.blocks.items())
+
+
+_pool = _Pool()
+
+
+def scratch(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+    """Do as `numpy.empty`, for an array that does not outlive the user's call."""
+    count = math.prod(shape)
+    size = max(count * np.dtype(dtype).itemsize, _SMALLEST)
+    if size > _BUDGET // 2:
+        return _Block(size).lend(count, dtype).reshape(shape)
+    # Few sizes, so that images of nearly one size share their blocks.
+    block = _pool.take(1 << (size - 1).bit_length())
+    return block.lend(count, dtype).reshape(shape)
