@@ -11,10 +11,12 @@ from sklilp.detection.pose._align import CUBIC, QUADRATIC, RIGID, align
 from sklilp.detection.pose._bank import Model
 from sklilp.detection.pose._sampling import Pyramid, rigid_warps
 
-# A stage passes on every fit whose promise is sure, and its quota of the others.
+# A stage passes on the fits whose promise is sure, as many as its tile has room for,
+# and its quota of the others.
 SURE = 0.72
 _QUOTAS = (32, 20, 10, 4)
 _SURE_PER_PLACE = 8  # round and periodic objects fit in countless ways
+_SURE_PER_OBJECT = (6, 4, 3, 2)  # for each object that the tile has room for
 _HOPELESS = 0.35
 _SCALE_SLACK = 1.15  # a turn in depth can make an object seem out of range
 
@@ -36,12 +38,16 @@ def sift(
     proposals: tuple[ComplexArray, ComplexArray, FloatArray],
     scale_range: tuple[float, float],
     effort: float,
+    room: float,
 ) -> Fits:
     """Align the best (shifts, turns, responses) roughly, and keep the most promising.
 
-    `effort` multiplies the quotas.
+    `effort` multiplies the quotas. The tile has `room` for that many objects.
     """
-    quotas = [math.ceil(effort * quota) for quota in _QUOTAS]
+    quotas = [
+        (math.ceil(effort * quota), math.ceil(room * n_sure) + _SURE_PER_PLACE)
+        for quota, n_sure in zip(_QUOTAS, _SURE_PER_OBJECT, strict=True)
+    ]
     shifts, turns, responses = proposals
     keep = _shortlist(shifts, turns, responses, 0.15, quotas[0])
     rigid, responses = rigid_warps(shifts[keep], turns[keep]), responses[keep]
@@ -120,11 +126,20 @@ def _shortlist(
     turns: ComplexArray,
     promise: FloatArray,
     gap: float,
-    quota: int,
+    quotas: tuple[int, int],
 ) -> IntArray:
-    """Return, best first, the poses that pass and lie `gap` sizes from better ones."""
+    """Return, best first, the poses that pass and lie `gap` sizes from better ones.
+
+    `quotas` limits those that are not sure, and those that are.
+    """
     order = np.argsort(-promise, kind="stable")
-    return order[_distinct(shifts[order], turns[order], promise[order], gap, quota)]
+    kept, n_better = _distinct(
+        shifts[order], turns[order], promise[order], gap, quotas[0]
+    )
+    n_sure = np.count_nonzero(promise[order[kept]] >= SURE)
+    # Every place of a crowd keeps its best pose before any keeps its second.
+    surplus = np.argsort(n_better[:n_sure], kind="stable")[quotas[1] :]
+    return order[np.delete(kept, surplus)]
 
 
 @kernel
@@ -134,8 +149,8 @@ def _distinct(
     promise: FloatArray,
     gap: float,
     quota: int,
-) -> IntArray:
-    kept = np.empty(len(promise), np.int64)
+) -> tuple[IntArray, IntArray]:
+    kept, n_better = np.empty((2, len(promise)), np.int64)
     n = 0
     for i in range(len(promise)):
         if quota == 0:
@@ -148,7 +163,7 @@ def _distinct(
             n_near += apart < size / 4
             is_new &= max(apart, unlike) >= gap**2 * size
         if is_new and (n_near < _SURE_PER_PLACE or promise[i] < SURE):
-            kept[n] = i
+            kept[n], n_better[n] = i, n_near
             n += 1
             quota -= promise[i] < SURE
-    return kept[:n]
+    return kept[:n], n_better[:n]

@@ -37,6 +37,7 @@ _WARPS = [(name, np.complex128, N_TERMS) for name in ("rigid", "bent")]
 _FIT = np.dtype([*_CANDIDATE.descr, *_WARPS, ("promise", np.float64)])
 
 _TILE = 384  # the largest side of a tile, unless all objects are large
+_CLOSEST = 24  # pixels between objects, on average over a tile, in the densest crowd
 _OUTCLASSED = 0.2  # the lead in promise by which a fit ends its rivals
 _TURNED = 0.06  # the support that bending adds to an object turned in depth
 _LIKELY = 0.35  # the score from which a fit may hide another
@@ -94,30 +95,34 @@ def _scan_tile(scene: _Scene, bank: Bank, tile: Tile) -> Table:
     area = math.prod(tile.shape)
     sizes = np.array([model.size for model in bank.models])
     efforts = np.maximum(area / np.maximum(256, 5 * sizes) ** 2, 1)
+    rooms = area / np.maximum(bank.scale_range[0] * sizes, _CLOSEST) ** 2
     while True:
-        fits = _verify(
-            scene.pyramid, bank, _refine(scene.pyramid, bank, proposals, efforts)
-        )
+        refined = _refine(scene.pyramid, bank, proposals, efforts, rooms)
+        fits = _verify(scene.pyramid, bank, refined)
         # Where most of a quota proved real, the tile is crowded and holds more.
         real = (fits["promise"] < SURE) & (
             score(fits, EQUAL_WEIGHTS) >= DEFAULT_THRESHOLD
         )
         crowded = np.bincount(fits["model"][real], minlength=len(sizes)) >= 3 * efforts
+        crowded &= efforts < rooms / 3
         if not crowded.any():
             return fits
         efforts[crowded] *= 3
 
 
 def _refine(
-    pyramid: Pyramid, bank: Bank, proposals: Proposals, efforts: FloatArray
+    pyramid: Pyramid,
+    bank: Bank,
+    proposals: Proposals,
+    efforts: FloatArray,
+    rooms: FloatArray,
 ) -> dict[int, Fits]:
     """Return the fits of each model that has any."""
     sifted = {}
     for index in np.unique(proposals.models).tolist():
         own = tuple(field[proposals.models == index] for field in proposals[1:])
-        sifted[index] = sift(
-            pyramid, bank.models[index], own, bank.scale_range, efforts[index]
-        )
+        limits = bank.scale_range, efforts[index], rooms[index]
+        sifted[index] = sift(pyramid, bank.models[index], own, *limits)
     if not sifted:
         return {}
     rivals = Fits(*map(np.concatenate, zip(*sifted.values(), strict=True)))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, Table
+from sklilp._core import ComplexArray, FloatArray, IntArray, Table, batches
 from sklilp.detection.pose._bank import Bank
 from sklilp.detection.pose._score import score
 
@@ -14,6 +14,7 @@ POSE = [("model", np.int32)] + [
     (name, np.float64) for name in ("row", "col", "angle", "scale")
 ]
 SAME_PLACE = 0.5  # the overlap from which two candidates explain the same thing
+_BATCH = 2**18  # points that are compared at once
 _PART_RATIO = 3.0  # an object this many times smaller may lie on another
 
 
@@ -76,11 +77,12 @@ def find_overlaps(candidates: Table, bank: Bank) -> Overlaps:
 
     share = np.empty(len(first))
     for index in np.unique(models[second]):
-        pairs = np.flatnonzero(models[second] == index)
-        a, b = first[pairs], second[pairs]
-        shift, turn = (shifts[a] - shifts[b]) / turns[b], turns[a] / turns[b]
-        points = shift[:, None] + turn[:, None] * bodies[models[a]]
-        share[pairs] = (bank.models[index].bold.depth_at(points) > -1.5).mean(axis=1)
+        view, pairs = bank.models[index].bold, np.flatnonzero(models[second] == index)
+        for batch in batches(len(pairs), bodies.shape[1:], _BATCH):
+            a, b = first[pairs[batch]], second[pairs[batch]]
+            shift, turn = (shifts[a] - shifts[b]) / turns[b], turns[a] / turns[b]
+            points = shift[:, None] + turn[:, None] * bodies[models[a]]
+            share[pairs[batch]] = (view.depth_at(points) > -1.5).mean(axis=1)
     share = np.maximum(share, share[np.lexsort((first, second))])  # each pair reversed
     return Overlaps(first[share > 0], second[share > 0], share[share > 0])
 

@@ -1,0 +1,42 @@
+"""No model makes the search take unbounded memory, and crowds are still counted."""
+
+import sys
+from itertools import product
+
+import numpy as np
+import pytest
+
+from sklilp import GeonDetector
+
+CASES = {
+    "checkerboard": """
+        scene = (np.indices((1024, 1024)) // 8).sum(axis=0) % 2.0
+        model = scene[4:36, 4:36]
+        """,
+    "nearly blank crop": """
+        scene = np.tile(data.brick(), (3, 3))
+        model = np.full((24, 24), 200, np.uint8)
+        model[10:13] = 197
+        """,
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("case", CASES)
+def test_a_model_that_fits_everywhere_takes_little_memory(case, run_python):
+    script = f"""
+        import numpy as np
+        from skimage import data
+        from sklilp import GeonDetector
+        {CASES[case]}
+        GeonDetector().fit([model]).predict([scene[:SIDE, :SIDE]])
+        print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        """
+    run_python(script.replace("SIDE", "64"))  # the compiler's memory is not at issue
+    assert int(run_python(script.replace("SIDE", "None"))) < 500 * 1024
+
+
+def test_a_dense_crowd_is_counted_in_full():
+    disc = (np.hypot(*(np.indices((19, 19)) - 9)) < 7.5) * 1.0
+    truth = [(0, *at) for at in product(range(9, 380, 19), repeat=2)]
+    assert GeonDetector().fit([disc]).score([np.tile(disc, (20, 20))], [truth]) == 1
