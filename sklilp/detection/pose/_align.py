@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
+from sklilp._core import BoolArray, ComplexArray, FloatArray, IntArray, kernel
 from sklilp.detection.pose._sampling import (
     Pyramid,
     gradients,
@@ -40,9 +40,9 @@ def align(
 
 
 def in_scene(pyramid: Pyramid, warps: ComplexArray, points: ComplexArray) -> FloatArray:
-    """Return 1 where a warp, bending aside, lays a point inside the scene, else 0."""
+    """Return 1 where a warp, bending aside, lays a point on known pixels, else 0."""
     inside = np.empty((len(warps), len(points)), np.float32)
-    _in_scene(warps, points, pyramid.layout, inside)
+    _in_scene(warps, points, pyramid.layout, pyramid.known, inside)
     return inside
 
 
@@ -74,7 +74,11 @@ def match_edges(
 
 @kernel
 def _in_scene(
-    warps: ComplexArray, points: ComplexArray, layout: IntArray, out: FloatArray
+    warps: ComplexArray,
+    points: ComplexArray,
+    layout: IntArray,
+    known: BoolArray,
+    out: FloatArray,
 ) -> None:
     height, width = layout[0, 1], layout[0, 2]
     for k in range(len(warps)):
@@ -82,6 +86,8 @@ def _in_scene(
             at = warps[k, 0] + warps[k, 1] * points[p]
             room = min(at.real, at.imag, width - 1 - at.real, height - 1 - at.imag)
             out[k, p] = room > _BORDER
+            if known.size and room > _BORDER:
+                out[k, p] = known[int(at.imag + 0.5), int(at.real + 0.5)]
 
 
 @kernel

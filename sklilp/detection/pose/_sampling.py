@@ -10,8 +10,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, blur, kernel
+from sklilp._core import (
+    BoolArray,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    blur,
+    fill_missing,
+    kernel,
+)
 
 N_TERMS = 10
 
@@ -21,6 +30,7 @@ class Pyramid(NamedTuple):
 
     pixels: FloatArray
     layout: IntArray  # per level: its start in `pixels`, its height and its width
+    known: BoolArray  # (h, w) false at and beside missing pixels; empty if none is
 
 
 class Grid(NamedTuple):
@@ -53,17 +63,25 @@ def rigid_warps(
 
 
 def build_pyramid(picture: FloatArray) -> Pyramid:
-    """Build the pyramid of a float32 picture, down to a few pixels."""
+    """Build the pyramid of a float32 picture, down to a few pixels.
+
+    NaN marks a missing pixel. Gaps are filled smoothly, so their rims are no edges.
+    """
+    known, missing = np.empty((0, 0), bool), np.isnan(picture)
+    if missing.any():
+        known = ~ndimage.maximum_filter(missing, 3)
+        picture = picture.copy()
+        fill_missing(picture[None])
     n_levels = max(1, int(2 * math.log2(max(picture.shape) / 4)))
     zooms = 2 ** (-np.arange(n_levels)[:, None] / 2)
     shapes = np.ceil((np.array(picture.shape) - 1) * zooms).astype(np.int64) + 1
     ends = np.cumsum(shapes.prod(axis=1))
     layout = np.column_stack([np.append(0, ends[:-1]), shapes])
-    pyramid = Pyramid(np.empty(ends[-1], np.float32), layout)
+    pyramid = Pyramid(np.empty(ends[-1], np.float32), layout, known)
     for level, (start, height, width) in enumerate(layout):
         if level:
             warp = rigid_warps(0j, 2 ** (level / 2))
-            above = Pyramid(pyramid.pixels, layout[:level])
+            above = pyramid._replace(layout=layout[:level])
             picture = sample(above, warp, Grid(0j, 1.0, (height, width)))[0]
         blur(picture, 6, out=pyramid.pixels[start : ends[level]].reshape(height, width))
     return pyramid
@@ -75,7 +93,8 @@ def sample(pyramid: Pyramid, warps: ComplexArray, grid: Grid) -> FloatArray:
     The picture's border pixels repeat outside it.
     """
     windows = np.empty((len(warps), *grid.shape), np.float32)
-    _sample(*pyramid, np.ascontiguousarray(warps), grid.corner, grid.pitch, windows)
+    warps = np.ascontiguousarray(warps)
+    _sample(pyramid.pixels, pyramid.layout, warps, grid.corner, grid.pitch, windows)
     return windows
 
 

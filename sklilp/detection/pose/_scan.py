@@ -56,25 +56,43 @@ def scan(
     """Return the candidates in an (h, w) scene, for `select` to choose from.
 
     Tiles share one pyramid, so a fit sees across seams, and each proposal belongs
-    to one tile. `verbose` shows a bar over the tiles.
+    to one tile. NaN marks a missing pixel, on which no candidate is centred.
+    `verbose` shows a bar over the tiles.
     """
     templates = _fitting_templates(bank, *sorted(scene.shape))
-    low, high = float(scene.min()), float(scene.max())
-    if not templates or is_flat(low, high):
+    low, high = (float(f.reduce(scene, axis=None)) for f in (np.fmin, np.fmax))
+    if not templates or math.isnan(low) or is_flat(low, high):
         return np.empty(0, _CANDIDATE)
     picture = ((scene - low) / (high - low)).astype(np.float32, copy=False)
     levels = [
         [t for t in templates if t.level == k]
         for k in sorted({t.level for t in templates})
     ]
-    prepared = _Scene(build_pyramid(picture), 0.03 * float(picture.std()), levels)
+    spread = float(picture.std(where=~np.isnan(picture)))
+    prepared = _Scene(build_pyramid(picture), 0.03 * spread, levels)
 
     smallest = min(abs(template.turns[0]) for template in templates)
     tiles = split_into_tiles(scene.shape, max(_TILE, 12 * smallest))
     work = partial(_scan_tile, prepared, bank)
     fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose)))
     _excuse_hidden_parts(prepared.pyramid, bank, fits)
+    if prepared.pyramid.known.size:
+        fits = _off_the_gaps(scene, bank, fits)
     return repack_fields(fits[list(_CANDIDATE.names or ())])
+
+
+def _off_the_gaps(scene: FloatArray, bank: Bank, fits: Table) -> Table:
+    """Drop the fits centred on a missing pixel, and worse fits of the same objects."""
+    fits = fits[rank(fits, EQUAL_WEIGHTS, 0)[0]]
+    rows, cols = (
+        np.rint(fits[axis]).astype(np.intp).clip(0, side - 1)
+        for axis, side in zip(("row", "col"), scene.shape, strict=True)
+    )
+    dropped = np.isnan(scene[rows, cols])
+    better, worse, share = overlaps = find_overlaps(fits, bank)
+    winners = dropped & unrivalled(overlaps, len(fits))
+    dropped[worse[winners[better] & (share > SAME_PLACE)]] = True
+    return fits[~dropped]
 
 
 def _fitting_templates(bank: Bank, short: int, long: int) -> list[Template]:
