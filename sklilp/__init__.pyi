@@ -1,4 +1,6 @@
 from . import datasets, detection, ilp, metrics, plot, steerable
+from ._base import transform_maps, transform_regions
+from ._input import MaskedImage
 from .detection import GeonDetector
 from .ilp import ILPTransformer, PhaseGMM
 from .steerable import JointStatsTransformer
@@ -8,6 +10,7 @@ __all__ = [
     "GeonDetector",
     "ILPTransformer",
     "JointStatsTransformer",
+    "MaskedImage",
     "PhaseGMM",
     "datasets",
     "detection",
@@ -15,4 +18,6 @@ __all__ = [
     "metrics",
     "plot",
     "steerable",
+    "transform_maps",
+    "transform_regions",
 ]

@@ -67,9 +67,40 @@ def test_extreme_images_give_finite_results(job, scenes, dtype):
         scene * 1e-6,
         scene * 1e6,
     ]
-    results = job.run([image.astype(dtype) for image in images])
+    images = [image.astype(dtype) for image in images]
+    if job.name == "window":  # which refuses a scene on another scale than its models
+        del images[-3], images[-1]
+    results = job.run(images)
     assert np.isfinite(np.concatenate(results)).all()
     assert len(results[-1]) > 0 or job.name == "window"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("size", [1e-42, 1e-30, 1e15, 1e22, 3.4e38])
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_any_value_gives_a_finite_result_or_a_named_error(
+    scenes, dtype, size, everywhere
+):
+    image = (scenes[0] / 255 * (size if everywhere else 1)).astype(dtype)
+    image[5, 5] = -size
+    X = [np.zeros_like(image), image]
+    clusters = make_pipeline(ILPTransformer(output="coefficients"), PhaseGMM(2))
+    calls = [
+        lambda: JointStatsTransformer(output="raw").fit_transform(X),
+        lambda: JointStatsTransformer(color=True).fit_transform(X),
+        lambda: ILPTransformer(color=True).fit_transform(X),
+        lambda: JointStatsTransformer().fit(X).transform_maps(X),
+        lambda: ILPTransformer().fit(X).transform_maps(X),
+        lambda: clusters.fit_transform(X),
+        lambda: GeonDetector().fit(scenes[:1]).saliency_maps(X),
+        lambda: GeonDetector("window").fit(scenes[:1]).saliency_maps(X),
+    ]
+    for call in calls:
+        try:
+            outcome = np.isfinite(call()).all()
+        except ValueError as error:
+            outcome = str(error).startswith("Sample 1 ")
+        assert outcome
 
 
 def test_digits_with_the_defaults(transformer):
@@ -113,10 +144,10 @@ def test_every_bad_parameter_is_named(kind, name, value, scenes):
 def test_a_failed_call_leaves_the_estimator_usable(job, scenes):
     estimator = job.fit(job.make(n_jobs=2), scenes)
     expected = job.apply(estimator, scenes)
-    bad = [scenes[0], np.full((50, 50), np.nan)]
-    with pytest.raises(ValueError, match="Sample 1 contains NaN"):
+    bad = [scenes[0], np.full((50, 50), np.inf)]
+    with pytest.raises(ValueError, match="Sample 1 contains infinity"):
         job.apply(estimator, bad)
-    with pytest.raises(ValueError, match="Sample 1 contains NaN"):
+    with pytest.raises(ValueError, match="Sample 1 contains infinity"):
         estimator.fit(bad)
     job.assert_same(job.apply(estimator, scenes), expected)
 
@@ -166,3 +197,23 @@ def test_fit_notes_the_size_only_if_there_is_one(transformer, scenes, paths):
     assert transformer.fit(paths).image_shape_ == scenes[0].shape
     transformer.fit_transform([scenes[0], scenes[0].T])
     assert transformer.image_shape_ is None
+
+
+def test_numpy_integers_work_as_parameters(job, scenes):
+    params = {
+        "joint": {"n_scales": 7, "n_orientations": 16, "neighborhood": 17},
+        "ilp": {"n_levels": 7, "data_range": 100},
+        "clusters": {"max_iter": 127},
+        "pose": {"n_scales": 3},
+        "window": {"step": 8, "smoothing": 1},
+    }[job.name] | {"n_jobs": 2}
+    small = {name: np.int8(value) for name, value in params.items()}
+    job.assert_same(job.run(scenes[:2], **small), job.run(scenes[:2], **params))
+
+
+@pytest.mark.parametrize("method", ["transform_windows", "transform_maps"])
+def test_numpy_integers_work_as_arguments(transformer, method):
+    images = [rng.random((300, 400))]
+    call = getattr(transformer.fit(images), method)
+    expected = call(images, 200, 64)
+    np.testing.assert_array_equal(call(images, np.uint8(200), np.uint8(64)), expected)

@@ -3,6 +3,7 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -18,7 +19,7 @@ RGB = RGBA[..., :3]
 
 
 def read(image):
-    return check_images([image], channels="rgb")[0]
+    return check_images([image], form="rgb", channels="alpha")[0]
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,33 @@ def test_file_equals_its_array(tmp_path, name, pixels):
     assert_array_equal(read(str(path)), read(pixels))
     with Image.open(path) as picture:
         assert_array_equal(read(picture), read(pixels))
+
+
+@pytest.mark.parametrize("n_channels", [2, 3, 4])
+def test_16_bit_colour_png_keeps_its_depth(tmp_path, n_channels):
+    pixels = rng.integers(0, 4096, (16, 24, n_channels), dtype=np.uint16)
+    (tmp_path / "deep.png").write_bytes(imagecodecs.png_encode(pixels))
+    assert_array_equal(read(tmp_path / "deep.png"), read(pixels))
+
+
+@pytest.mark.parametrize("shape", [(16, 24), (16, 24, 3)])
+def test_12_bit_jpeg_2000_keeps_its_values(tmp_path, shape):
+    pixels = rng.integers(0, 4096, shape, dtype=np.uint16)
+    encoded = imagecodecs.jpeg2k_encode(pixels, 0, bitspersample=12, reversible=True)
+    (tmp_path / "deep.jp2").write_bytes(encoded)
+    assert_array_equal(read(tmp_path / "deep.jp2"), read(pixels))
+
+
+def test_16_bit_colour_ppm_keeps_its_depth(tmp_path):
+    pixels = rng.integers(0, 65536, (16, 24, 3), dtype=np.uint16)
+    content = b"P6\n24 16\n65535\n" + pixels.astype(">u2").tobytes()
+    (tmp_path / "deep.ppm").write_bytes(content)
+    assert_array_equal(read(tmp_path / "deep.ppm"), read(pixels))
+
+
+def test_soft_alpha_in_a_png_needs_no_option(tmp_path):
+    Image.fromarray(RGBA).save(tmp_path / "soft.png")
+    assert_array_equal(check_images([tmp_path / "soft.png"], form="rgb")[0], read(RGBA))
 
 
 def test_palette_with_a_transparent_entry(tmp_path):
@@ -160,6 +188,6 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
 def test_relative_paths_survive_a_change_of_folder(tmp_path, monkeypatch):
     Image.fromarray(GREY).save(tmp_path / "a.png")
     monkeypatch.chdir(tmp_path)
-    images = check_images(["a.png"], channels="rgb")
+    images = check_images(["a.png"], form="rgb")
     monkeypatch.chdir(tmp_path.parent)
     assert_array_equal(images[0], read(GREY))

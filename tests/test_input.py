@@ -16,8 +16,14 @@ RGBA = rng.integers(0, 256, (20, 30, 4), dtype=np.uint8)
 LUMA = [0.299, 0.587, 0.114]
 
 
-def read(image, channels="grey"):
-    return check_images([image], channels=channels)[0]
+def read(image, form="grey", **options):
+    return check_images([image], form=form, **options)[0]
+
+
+def stacks(images):
+    found = []
+    images.apply(lambda raster: found.append(raster.read()) or [None] * len(raster))
+    return found
 
 
 @pytest.mark.parametrize(
@@ -56,15 +62,66 @@ def test_grey_stored_as_colour_is_exactly_grey():
 def test_alpha_is_blended_over_mid_grey_or_kept():
     color, alpha = RGBA[..., :3] / 255, RGBA[..., 3] / 255
     blended = alpha[..., None] * (color - 0.5) + 0.5
-    assert_allclose(read(RGBA), blended @ LUMA, atol=1e-6)
-    assert_allclose(read(RGBA, "rgb"), np.moveaxis(blended, -1, 0), atol=1e-6)
+    assert_allclose(read(RGBA, channels="alpha"), blended @ LUMA, atol=1e-6)
+    rgb = read(RGBA, "rgb", channels="alpha")
+    assert_allclose(rgb, np.moveaxis(blended, -1, 0), atol=1e-6)
     assert_allclose(read(RGBA, "grey+alpha"), [color @ LUMA, alpha], atol=1e-6)
     assert_array_equal(read(GREY, "grey+alpha")[1], 1)
 
 
+@pytest.mark.parametrize("n_channels", [2, 4])
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257), 1 / 255])
+def test_a_cut_out_is_taken_for_alpha(n_channels, scale):
+    image = RGBA[..., :n_channels].copy()
+    image[..., -1] = np.clip(np.arange(30) * 90 - 900, 0, 255)  # with a soft rim
+    assert_array_equal(read(image * scale), read(image * scale, channels="alpha"))
+    assert_allclose(read(image * scale)[:, :10], 0.5)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        RGBA,
+        RGBA[..., :2],
+        RGBA.astype(np.uint16) * 16,  # 12 bits, and so nearly "clear"
+        np.dstack([GREY, GREY * (GREY > 240) // 2]),  # a sparse stain
+        np.dstack([GREY] * 5),
+    ],
+)
+def test_other_channels_need_a_word_from_the_user(image):
+    with pytest.raises(ValueError, match=r'Sample 0 .*"bands".*"alpha"'):
+        read(image)
+    bands = np.moveaxis(image, -1, 0) / np.iinfo(image.dtype).max
+    assert_allclose(read(image, "bands", channels="bands"), bands, rtol=1e-6)
+    assert_allclose(read(image, channels="bands"), bands.mean(axis=0), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i8", "f4"])
+def test_data_range_is_white_in_every_type(dtype):
+    assert_allclose(read(GREY.astype(dtype), data_range=255), GREY / 255, rtol=1e-7)
+
+
+@pytest.mark.parametrize("opaque", [4095, 65535])
+def test_alpha_beside_12_bits_may_fill_its_type_or_not(opaque):
+    image = np.dstack([GREY * np.uint16(16), (GREY > 99) * np.uint16(opaque)])
+    expected = np.where(GREY > 99, image[..., 0] / 4095, 0.5)
+    assert_allclose(read(image, data_range=4095), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(13, 40, 50), (3, 40, 50)])
+def test_bands_first_are_refused(shape):
+    with pytest.raises(ValueError, match="channels first"):
+        read(np.zeros(shape), channels="bands")
+
+
+def test_a_lone_image_of_bands_is_no_stack():
+    with pytest.raises(ValueError, match=r"\[image\]"):
+        check_images(np.zeros((40, 50, 13)), channels="bands")
+
+
 def test_large_colour_stack_is_converted_whole():
     stack = rng.random((3, 150, 170, 3))
-    assert_allclose(np.concatenate(list(check_images(stack).stacks())), stack @ LUMA)
+    assert_allclose(np.concatenate(stacks(check_images(stack)))[:, 0], stack @ LUMA)
 
 
 def test_images_are_new_contiguous_and_writable():
@@ -97,9 +154,9 @@ def test_containers(wrap):
 
 @pytest.mark.parametrize("wrap", [np.asarray, list, pd.DataFrame, pl.DataFrame])
 def test_flat_rows(wrap):
-    stack = np.stack([RGBA, RGBA[::-1]])
+    stack = np.stack([RGBA, RGBA[::-1]])[..., :3]
     rows = wrap(stack.reshape(2, -1))
-    assert_array_equal(list(check_images(rows, RGBA.shape)), list(check_images(stack)))
+    assert_array_equal(list(check_images(rows, (20, 30, 3))), list(check_images(stack)))
 
 
 @pytest.mark.parametrize("pixels", [GREY, GREY > 99, GREY / np.float32(255)])
@@ -113,6 +170,11 @@ def test_nullable_columns_keep_their_scale(pixels):
         assert_array_equal(image, read(pixels), strict=True)
 
 
+def test_a_missing_value_in_a_nullable_column_is_a_missing_pixel():
+    expected = np.vstack([np.full(30, np.nan), GREY[:-1] / 255])
+    assert_allclose(read(pd.DataFrame(GREY).astype("UInt8").shift()), expected, 1e-6)
+
+
 def test_image_shape_may_be_an_array_of_any_integers():
     shape = np.array(GREY.shape, np.uint8)
     assert_array_equal(check_images([GREY.ravel()], shape)[0], read(GREY))
@@ -120,9 +182,9 @@ def test_image_shape_may_be_an_array_of_any_integers():
 
 def test_stacks_keep_order_and_split_by_size_and_precision():
     given = [GREY, GREY[::-1], GREY.T, GREY, GREY / 255]
-    stacks = list(check_images(given).stacks())
-    assert [len(stack) for stack in stacks] == [2, 1, 1, 1]
-    for image, original in zip((x for s in stacks for x in s), given, strict=True):
+    found = stacks(check_images(given))
+    assert [len(stack) for stack in found] == [2, 1, 1, 1]
+    for (image,), original in zip((x for s in found for x in s), given, strict=True):
         assert_array_equal(image, read(original))
 
 
@@ -141,11 +203,11 @@ def with_pixel(value):
         (Image.fromarray(GREY), "lone image"),
         (np.zeros((2, 3, 20, 20)), "Sample 0 .*channels first.*moveaxis"),
         ([GREY, np.zeros((3, 20, 20))], "Sample 1 .*channels first"),
-        ([np.zeros((20, 20, 7))], "1 to 4 channels"),
+        ([np.zeros((20, 20, 7))], "Sample 0 has 7 channels"),
         (np.zeros((1, 1, 9, 9, 3)), "Sample 0 has shape"),
-        (with_pixel(np.nan), "Sample 2 contains NaN"),
-        (list(with_pixel(np.inf)), "Sample 2 contains NaN or infinity"),
-        (np.ma.masked_equal(with_pixel(1), 1), "Sample 2 has masked pixels"),
+        (with_pixel(-3.4e38), "Sample 2 contains a value of size 3.4e.38.*NaN"),
+        (list(with_pixel(np.inf)), "Sample 2 contains infinity"),
+        (np.ma.masked_not_equal(with_pixel(1), 1)[2:], "Sample 0 has only 1 pixels"),
         ([GREY, GREY * 1j], "Sample 1 is complex"),
         ([], "empty"),
         (np.zeros((0, 9, 9)), "empty"),
@@ -154,7 +216,6 @@ def with_pixel(value):
         ([GREY, None], "Sample 1 is None"),
         (pd.Series(["a.png", None]), "Sample 1 is (nan|None)"),
         (pd.DataFrame({"path": ["a.png"], "y": [1]}), "only the column of paths"),
-        ([pd.DataFrame(GREY).astype("UInt8").shift()], "Sample 0 contains NaN"),
         ([b"\x89PNG\0"], "Sample 0 is a file's content.*BytesIO"),
         ([[[1, 2], [3]]], "Sample 0 cannot be read"),
         ([RGBA.astype(float)], "Sample 0 .*alpha"),
@@ -166,12 +227,12 @@ def with_pixel(value):
 )
 def test_bad_input_is_named(X, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        list(check_images(X).stacks())
+        stacks(check_images(X))
 
 
 def test_a_part_names_samples_by_their_place_in_the_whole():
     with pytest.raises(ValueError, match="Sample 2 "):
-        list(check_images(with_pixel(np.nan)).part(1, 3).stacks())
+        stacks(check_images(with_pixel(np.inf)).part(1, 3))
 
 
 @pytest.mark.parametrize("shape", [64, (64,), (8, 8.0), (0, 8), "8x8", (8, 9)])

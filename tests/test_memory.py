@@ -6,6 +6,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.datasets import load_digits
+
+from sklilp import ILPTransformer, JointStatsTransformer
+from sklilp._core import scratch
 
 MB = 2**20
 rng = np.random.default_rng(0)
@@ -41,10 +45,54 @@ def test_images_are_not_all_held_at_once(transformer, form, tmp_path):
 def test_caches_are_bounded(transformer):
     image = rng.random((200, 200), dtype=np.float32)
     crops = [image[:h, :w] for h in range(8, 200, 6) for w in range(8, 200, 6)]
-    assert len(crops) > 1000
-    transformer.fit_transform(crops[:1])
-    held, _ = traced(lambda: transformer.fit_transform(crops))
-    assert held < 150 * MB
+    transformer.set_params(**{"n_levels": 1} if "n_levels" in vars(transformer) else {})
+    transformer.fit_transform(crops[::2])  # enough sizes to fill every cache
+    before, _ = traced(lambda: transformer.fit_transform(crops[1:500:2]))
+    after, _ = traced(lambda: transformer.fit_transform(crops[1::2]))
+    # Unbounded caches would hold more of twice as many sizes, and of larger ones.
+    limit = {"ILPTransformer": 3 * MB, "JointStatsTransformer": 64 * MB}
+    assert before <= after < limit[type(transformer).__name__]
+
+
+def test_scratch_memory_is_reused_once_no_view_is_left():
+    view = scratch((300, 300), np.float32)[5:].view(np.int32).T
+    other = scratch((300, 300), np.float32)
+    assert not np.shares_memory(view, other)
+    address = other.ctypes.data
+    del other
+    assert scratch((290, 300), np.float32).ctypes.data == address
+
+
+def test_scratch_memory_is_bounded():
+    held, most = traced(lambda: [scratch((8 * MB,), np.uint8) for _ in range(40)])
+    assert held < 100 * MB < 300 * MB < most
+
+
+@pytest.mark.parametrize(
+    "transformer",
+    [
+        ILPTransformer(7),
+        ILPTransformer(7, output="coefficients"),
+        JointStatsTransformer(7),
+        JointStatsTransformer(7, output="raw"),
+    ],
+    ids=repr,
+)
+def test_batches_are_sized_after_padding(transformer):
+    digits = load_digits().images[:600]
+    transformer.fit_transform(digits[:1])
+    _, most = traced(lambda: transformer.fit_transform(digits))
+    assert most < 200 * MB  # In one batch they take 600 to 1,000.
+
+
+def test_a_map_needs_no_copy_of_the_image(transformer):
+    def most(side):
+        image = rng.integers(0, 256, (1024, side), dtype=np.uint8)
+        transformer.fit([image[:64, :64]])
+        return traced(lambda: transformer.transform_maps([image], step=64))[1]
+
+    most(3072)
+    assert most(12288) - most(3072) < 16 * MB  # As floats it grows by 36.
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")

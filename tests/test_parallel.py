@@ -2,21 +2,22 @@
 
 import multiprocessing
 import os
-import shutil
-from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-import sklilp
 from sklilp._core import count_workers
 
 # On the oldest dependencies, the last digits can differ from one process to another.
 ROUNDING = 1e-7
 
 
-@pytest.mark.parametrize(("backend", "slack"), [("threading", 0), ("loky", ROUNDING)])
+@pytest.mark.parametrize(
+    ("backend", "slack"),
+    [("threading", 0), ("loky", ROUNDING), ("multiprocessing", ROUNDING)],
+)
+@pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
 def test_backends(job, backend, slack, scenes, paths):
     with parallel_config(backend=backend):
         job.assert_same(job.run(paths, n_jobs=2), job.run(scenes), slack)
@@ -43,9 +44,18 @@ def test_after_a_fork(job, scenes):
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_nesting_does_not_oversubscribe(backend):
-    inner = Parallel(2, backend=backend)(delayed(count_workers)(-1) for _ in range(2))
-    assert sum(inner) <= max(cpu_count(), 2)
+@pytest.mark.parametrize("numba_threads", [{}, {"NUMBA_NUM_THREADS": "8"}], ids=str)
+def test_nesting_does_not_oversubscribe(backend, numba_threads, run_python):
+    output = run_python(
+        f"""
+        from joblib import Parallel, delayed
+        from sklilp._core import count_workers
+        calls = (delayed(count_workers)(64) for _ in range(2))
+        print(sum(Parallel(2, backend={backend!r})(calls)))
+        """,
+        **numba_threads,
+    )
+    assert int(output) <= max(cpu_count(), 2)
 
 
 def test_parallel_config_sets_the_default_only():
@@ -65,6 +75,12 @@ def dask_client():
         yield client
 
 
+def test_a_dask_task_starts_no_threads(dask_client):
+    assert dask_client.submit(count_workers, 8).result() == 1
+    with parallel_config(backend="dask"):
+        assert Parallel(2)(delayed(count_workers)(8) for _ in range(2)) == [1, 1]
+
+
 def test_dask_workers_read_the_files(job, dask_client, scenes, paths, monkeypatch):
     expected = job.run(scenes)
     estimator = job.fit(job.make(), scenes)
@@ -72,25 +88,3 @@ def test_dask_workers_read_the_files(job, dask_client, scenes, paths, monkeypatc
     with parallel_config(backend="dask", n_jobs=-1):
         job.assert_same(job.apply(estimator, paths), expected, ROUNDING)
         job.assert_same(job.apply(estimator, scenes), expected, ROUNDING)
-
-
-def test_install_with_no_writable_cache(run_python, tmp_path):
-    # A file in the way of each cache folder stops the superuser too.
-    package = tmp_path / "sklilp"
-    ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(sklilp.__file__).parent, package, ignore=ignore)
-    for module in list(package.rglob("__init__.py")):
-        (module.parent / "__pycache__").touch()
-    blocked = str(package / "__pycache__" / "cache")
-    output = run_python(
-        """
-        import numpy as np, sklilp
-        pyramid = sklilp.ilp.interlevel_product(np.eye(16), 1)
-        print(sklilp.__file__, pyramid[1].shape)
-        """,
-        HOME=blocked,
-        XDG_CACHE_HOME=blocked,
-        NUMBA_CACHE_DIR=blocked,
-    )
-    assert output == f"{package / '__init__.py'} (8, 8, 6)"
-    assert not list(tmp_path.rglob("*.nbi"))

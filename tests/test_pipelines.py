@@ -116,8 +116,10 @@ def test_flat_columns_in_another_order_are_refused(transformer, scenes):
 def test_a_new_fit_forgets_the_old_columns(transformer, scenes):
     frame = pd.DataFrame(scenes[:, :8, :8].reshape(6, 64)).add_prefix("pixel")
     transformer.set_params(image_shape=(8, 8)).fit(frame)
-    transformer.set_params(image_shape=scenes[0].shape).fit(scenes)
+    transformer.set_params(image_shape=None).fit(scenes)
     assert not hasattr(transformer, "n_features_in_")
+    assert not hasattr(transformer, "feature_names_in_")
+    transformer.set_params(image_shape=scenes[0].shape)
     rows = transformer.transform(scenes.reshape(6, -1))
     assert_array_equal(rows, transformer.transform(scenes))
 

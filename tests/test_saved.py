@@ -1,5 +1,6 @@
 """Fitted estimators that were saved with joblib, now and by earlier releases."""
 
+import pickle
 from pathlib import Path
 
 import joblib
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from sklilp import ILPTransformer
+from sklilp._base import _saved
 
 # Each folder holds what one release saved, with a scene and the results for it.
 RELEASES = sorted((Path(__file__).parent / "data" / "saved").iterdir())
@@ -47,11 +49,21 @@ def test_another_process_gives_equal_results(
     job.assert_same(results, job.apply(estimator, scenes), tolerance=1e-7)
 
 
+def test_a_later_format_is_refused(job, scenes, monkeypatch):
+    estimator = job.fit(job.make(), scenes)
+    with monkeypatch.context() as later:
+        later.setattr(_saved, "FORMAT", _saved.FORMAT + 1)
+        saved = pickle.dumps(estimator)
+    with pytest.raises(ValueError, match=r"saved in format .* Upgrade sklilp"):
+        pickle.loads(saved)
+
+
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def release(request):
     def load(name):
         estimator = joblib.load(request.param / f"{name}.joblib")
         clone(estimator)  # fails if a newer parameter is missing
+        assert "_sklilp_format" not in vars(estimator)
         return estimator
 
     with np.load(request.param / "results.npz") as results:
@@ -64,6 +76,18 @@ def test_saved_transformers_give_the_same_columns(release, name):
     transformer = load(name)
     assert list(transformer.get_feature_names_out()) == list(results[f"{name}_names"])
     assert_allclose(transformer.transform(results["scenes"]), results[name], atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["JointStatsTransformer", "ILPTransformer"])
+def test_saved_transformers_gain_the_newer_options(release, name):
+    load, results = release
+    transformer, scenes = load(name), results["scenes"]
+    whole = np.ones(scenes.shape, int)
+    (rows,) = transformer.transform_regions(scenes, whole)
+    assert_allclose(rows, results[name], atol=2e-3)
+    white = 255 if scenes.dtype == np.uint8 else 1
+    rows = transformer.set_params(data_range=4 * white).transform(scenes * 4.0)
+    assert_allclose(rows, results[name], atol=2e-3)
 
 
 def test_a_saved_mixture_keeps_its_clusters(release):

@@ -18,6 +18,17 @@ def test_a_window_equals_its_crop(transformer, color, n_jobs):
     assert_array_equal(grid.reshape(9, -1), transformer.transform(crops))
 
 
+def test_a_window_with_missing_pixels_equals_its_crop(transformer):
+    image = np.ma.masked_array(
+        rng.random((32, 96)), np.arange(96) + np.zeros((32, 1)) > 50
+    )
+    (grid,) = transformer.fit([image]).transform_windows([image], 32, step=32)
+    assert_array_equal(
+        grid[0, :2], transformer.transform([image[:, :32], image[:, 32:64]])
+    )
+    assert grid.mask.all(axis=2).tolist() == [[False, False, True]]
+
+
 def test_windows_overlap_by_half_by_default(transformer):
     images = [rng.random((64, 96)), rng.random((32, 47))]
     grids = transformer.fit(images).transform_windows(images)
@@ -30,7 +41,7 @@ def test_windows_overlap_by_half_by_default(transformer):
         ({"window_size": 4}, "window_size"),
         ({"window_size": (16, 16, 16)}, "window_size"),
         ({"step": 0}, "step"),
-        ({"window_size": 48}, "40x60 image is smaller than the 48x48 window"),
+        ({"window_size": 48}, "Sample 0 is 40x60 pixels, smaller than the 48x48"),
     ],
 )
 def test_bad_windows(transformer, options, message):

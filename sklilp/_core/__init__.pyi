@@ -1,5 +1,5 @@
 from ._filters import blur
-from ._jit import kernel
+from ._jit import digest_of_package, inlined, kernel
 from ._lanes import (
     LANES,
     load,
@@ -12,13 +12,12 @@ from ._lanes import (
     weigh,
 )
 from ._missing import fill_missing, present_pixels
+from ._moments import Moments, merge_moments, moments_of, standardize
 from ._parallel import (
     check_jobs,
     count_workers,
-    map_images,
     map_items,
-    map_stacks,
-    split_jobs,
+    map_items_or_parts,
     with_progress,
 )
 from ._params import (
@@ -26,12 +25,13 @@ from ._params import (
     check_flag,
     check_int,
     check_real,
+    check_sample_weight,
     check_subset,
     is_int,
     is_list_like,
     is_ordered,
 )
-from ._planes import ROUNDING, is_flat, luminance, opponent_planes
+from ._planes import ROUNDING, Planes, is_flat, luminance, mean_of_bands, opponent
 from ._scratch import scratch
 from ._tiles import Tile, batches, round_up, split_into_tiles
 from ._typing import BoolArray, ComplexArray, FloatArray, ImagesLike, IntArray, Table
@@ -44,6 +44,8 @@ __all__ = [
     "FloatArray",
     "ImagesLike",
     "IntArray",
+    "Moments",
+    "Planes",
     "Table",
     "Tile",
     "batches",
@@ -53,9 +55,12 @@ __all__ = [
     "check_int",
     "check_jobs",
     "check_real",
+    "check_sample_weight",
     "check_subset",
     "count_workers",
+    "digest_of_package",
     "fill_missing",
+    "inlined",
     "is_flat",
     "is_int",
     "is_list_like",
@@ -63,16 +68,18 @@ __all__ = [
     "kernel",
     "load",
     "luminance",
-    "map_images",
     "map_items",
-    "map_stacks",
-    "opponent_planes",
+    "map_items_or_parts",
+    "mean_of_bands",
+    "merge_moments",
+    "moments_of",
+    "opponent",
     "present_pixels",
     "quarter_turn",
     "round_up",
     "scratch",
     "split_into_tiles",
-    "split_jobs",
+    "standardize",
     "store",
     "times",
     "to_planar",

@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -34,11 +37,21 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return partial(kernel, **options)
     # numba names a function's cache after it, and watches only its own file for
     # changes. With the digest in the name, a change to any file makes a new cache.
-    function.__qualname__ += f"_{_digest_of_package()}"
+    function.__qualname__ += f"_{digest_of_package()}"
     compiled = _Kernel(function, targetoptions=_DEFAULTS | options)
     with suppress(RuntimeError):  # raised where no folder is writable
         compiled.enable_caching()
     return compiled
+
+
+def inlined(function: Function) -> Function:
+    """Let kernels call a function of scalars as if it were written into their loops.
+
+    It stays a plain function, and may allocate nothing when it is compiled.
+    """
+    options = {"error_model": "numpy", "fastmath": _FASTMATH, "_nrt": False}
+    register: Any = register_jitable
+    return register(forceinline=True, **options)(function)
 
 
 class _Kernel(CPUDispatcher):
@@ -80,7 +93,8 @@ def _jit_enabled() -> Iterator[None]:
 
 
 @cache
-def _digest_of_package() -> str:
+def digest_of_package() -> str:
+    """Return a name for this version of the code, which any change to it changes."""
     digest = hashlib.sha256()
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
@@ -91,6 +105,6 @@ def _digest_of_package() -> str:
 def _remove_stale_caches(folder: str) -> None:
     """Delete what other versions of the package compiled into one of its folders."""
     for file in Path(folder).glob("*.nb[ic]"):
-        if _digest_of_package() not in file.name:
+        if digest_of_package() not in file.name:
             with suppress(OSError):
                 file.unlink()

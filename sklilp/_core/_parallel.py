@@ -1,8 +1,11 @@
-"""Maps work over images with joblib, in order and in bounded memory."""
+"""Maps work over items with joblib, in order and in bounded memory."""
 
-import math
+import multiprocessing
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,19 +14,18 @@ from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
 
 from sklilp._core._params import check_int, is_int
-from sklilp._core._typing import FloatArray
-from sklilp._input import Images
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TASKS_PER_WORKER = 4  # so that no worker idles for long at the end
-_PROGRESS_STEPS = 20
-
-# glibc gives large temporaries back to the system after each stack, and faulting
-# them in again can take as long as the work. Once it has seen a block this large
-# freed, it keeps smaller ones for reuse (mallopt(3)). No page is touched here.
-np.empty(31 << 20, np.uint8)
+# joblib tells a worker process its share of the cores through each of these that the
+# user has not set.
+_SHARE_VARIABLES = (
+    "NUMBA_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 def check_jobs(n_jobs: Any, verbose: Any = 0) -> None:
@@ -38,20 +40,27 @@ def count_workers(n_jobs: int | None) -> int:
     check_jobs(n_jobs)
     if n_jobs is None:
         _, n_jobs = get_active_backend()
-    if n_jobs is None or n_jobs == 1:
+    if n_jobs is None or n_jobs == 1 or _in_dask_task():
         return 1
     backend, _ = get_active_backend(prefer="threads")
-    workers = backend.effective_n_jobs(n_jobs)
+    workers = backend.effective_n_jobs(int(n_jobs))
     if isinstance(backend, ThreadingBackend) and backend.nesting_level:
-        # joblib tells each worker process its share through this variable.
-        return min(workers, int(os.environ.get("NUMBA_NUM_THREADS", "1")))
+        return min(workers, _share_of_joblib_worker())
     return workers
 
 
-def split_jobs(n_jobs: int | None, n_items: int) -> tuple[int, int]:
-    """Give the workers to the items if there are enough, else to each item's parts."""
-    workers = count_workers(n_jobs)
-    return (workers, 1) if n_items >= workers else (1, workers)
+def _in_dask_task() -> bool:
+    """Tell whether Dask runs this thread, as it does one for each core."""
+    if "distributed" in sys.modules:
+        with suppress(ValueError):  # raised outside a worker
+            return sys.modules["distributed"].get_worker() is not None
+    return False
+
+
+def _share_of_joblib_worker() -> int:
+    if threading.current_thread() is not threading.main_thread():
+        return 1
+    return max(1, min(int(os.environ.get(name) or 1) for name in _SHARE_VARIABLES))
 
 
 def map_items(
@@ -63,41 +72,35 @@ def map_items(
 ) -> Iterator[Result]:
     """Yield `func(item)` for each item."""
     check_jobs(n_jobs, verbose)
-    results = _run(func, items, count_workers(n_jobs))
+    workers = count_workers(n_jobs)
+    if workers == 1 or len(items) == 0:
+        return with_progress(map(func, items), len(items), verbose)
+
+    backend, _ = get_active_backend(prefer="threads")
+    form = "generator" if backend.supports_return_generator else "list"
+    with _start_method_left_open():
+        parallel = Parallel(workers, prefer="threads", return_as=form)
+        results = parallel(delayed(func)(item) for item in items)
     return with_progress(results, len(items), verbose)
 
 
-def map_images(
-    func: Callable[[FloatArray], Result],
-    images: Images,
+def map_items_or_parts(
+    func: Callable[..., Result],
+    items: Sequence[Any],
     *,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> Iterator[Result]:
-    """Yield `func(image)` for each image, which the worker reads itself."""
-    parts = [images.part(index, index + 1) for index in range(len(images))]
-    return map_items(partial(_on_image, func), parts, n_jobs=n_jobs, verbose=verbose)
+    """Yield `func(item, n_jobs=..., verbose=...)`, for items that have parts.
 
-
-def map_stacks(
-    func: Callable[[FloatArray], Iterable[Any]],
-    images: Images,
-    *,
-    n_jobs: int | None = None,
-    verbose: int = 0,
-) -> Iterator[Any]:
-    """Yield a result for each image, from a `func` that takes stacks of one size."""
+    The workers go to the items if there are enough, and else to each item's parts.
+    The bar counts the items, or the parts of a lone one.
+    """
     check_jobs(n_jobs, verbose)
-    workers = count_workers(n_jobs)
-    fewest_tasks = max(
-        workers * _TASKS_PER_WORKER if workers > 1 else 1,
-        _PROGRESS_STEPS if verbose else 1,
-    )
-    size = min(images.task_size, math.ceil(len(images) / fewest_tasks))
-    parts = [images.part(start, start + size) for start in range(0, len(images), size)]
-    batches = _run(partial(_on_stacks, func), parts, workers)
-    results = (result for batch in batches for result in batch)
-    return with_progress(results, len(images), verbose)
+    workers, alone = count_workers(n_jobs), len(items) == 1
+    outer, inner = (workers, 1) if len(items) >= workers else (1, workers)
+    work = partial(func, n_jobs=inner, verbose=verbose if alone else 0)
+    return map_items(work, items, n_jobs=outer, verbose=0 if alone else verbose)
 
 
 def with_progress(
@@ -107,21 +110,16 @@ def with_progress(
         return iter(results)
     from tqdm.auto import tqdm
 
-    return iter(tqdm(results, total=total))
+    with _start_method_left_open():
+        return iter(tqdm(results, total=total))
 
 
-def _run(
-    func: Callable[[Item], Result], items: Sequence[Item], workers: int
-) -> Iterator[Result]:
-    if workers == 1 or len(items) == 0:
-        return map(func, items)
-    parallel = Parallel(workers, prefer="threads", return_as="generator")
-    return parallel(delayed(func)(item) for item in items)
-
-
-def _on_image(func: Callable[[FloatArray], Result], part: Images) -> Result:
-    return func(part[0])
-
-
-def _on_stacks(func: Callable[[FloatArray], Iterable[Any]], part: Images) -> list[Any]:
-    return [result for stack in part.stacks() for result in func(stack)]
+@contextmanager
+def _start_method_left_open() -> Iterator[None]:
+    """Let the user still choose how processes start, which making a lock decides."""
+    was_open = multiprocessing.get_start_method(allow_none=True) is None
+    try:
+        yield
+    finally:
+        if was_open:
+            multiprocessing.set_start_method(None, force=True)

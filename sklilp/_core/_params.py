@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sklilp._core._typing import FloatArray
+
 
 def is_int(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
@@ -24,17 +26,20 @@ def is_list_like(value: Any) -> bool:
 
 def check_int(
     name: str, value: Any, minimum: float = -math.inf, maximum: float = math.inf
-) -> None:
-    if not (is_int(value) and minimum <= value <= maximum):
+) -> int:
+    """Return the value as a Python integer, which unlike NumPy's cannot overflow."""
+    if not (is_int(value) and minimum <= int(value) <= maximum):
         raise _refusal(name, "an integer" + _bounds(minimum, maximum), value)
+    return int(value)
 
 
 def check_real(
     name: str, value: Any, minimum: float = -math.inf, maximum: float = math.inf
-) -> None:
+) -> float:
     is_real = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_real and math.isfinite(value) and minimum <= value <= maximum):
+    if not (is_real and math.isfinite(value) and minimum <= float(value) <= maximum):
         raise _refusal(name, "a number" + _bounds(minimum, maximum), value)
+    return float(value)
 
 
 def check_flag(name: str, value: Any) -> None:
@@ -57,6 +62,18 @@ def check_subset(name: str, value: Any, options: Collection[Any]) -> None:
         raise _refusal(name, expected, value)
 
 
+def check_sample_weight(sample_weight: Any, n_samples: int) -> FloatArray:
+    """Return a weight for each sample, all equal if none are given."""
+    if sample_weight is None:
+        return np.ones(n_samples)
+    weights = np.asarray(sample_weight, dtype=float)
+    usable = np.isfinite(weights) & (weights >= 0)
+    if weights.shape != (n_samples,) or not usable.all() or not weights.any():
+        expected = f"{n_samples} numbers, one for each image, none negative"
+        raise _refusal("sample_weight", f"{expected} and not all 0", sample_weight)
+    return weights
+
+
 def _is_among(value: Any, options: Collection[Any]) -> bool:
     return (value is None or isinstance(value, str) or is_int(value)) and (
         value in options
@@ -70,4 +87,4 @@ def _bounds(minimum: float, maximum: float) -> str:
 
 
 def _refusal(name: str, expected: str, value: Any) -> ValueError:
-    return ValueError(f"{name} must be {expected}; got {value!r}.")
+    return ValueError(f"{name} must be {expected}; got {value!r:.200}.")

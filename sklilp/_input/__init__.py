@@ -1,15 +1,5 @@
 """The one gate for images. Nothing else in the package knows about files or dtypes."""
 
-from sklilp._input._collection import Images, check_images, stack_size
-from sklilp._input._frames import check_columns, remember_columns
-from sklilp._input._pixels import MAX_PIXELS, MIN_SIDE
+import lazy_loader
 
-__all__ = [
-    "MAX_PIXELS",
-    "MIN_SIDE",
-    "Images",
-    "check_columns",
-    "check_images",
-    "remember_columns",
-    "stack_size",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,30 +2,49 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.sparse import issparse
 
-from sklilp._core import FloatArray, ImagesLike, is_int, is_ordered
-from sklilp._input._files import READ_ERRORS, load_picture, read_file, read_picture
+from sklilp._core import (
+    FloatArray,
+    ImagesLike,
+    check_choice,
+    check_real,
+    is_int,
+    is_ordered,
+)
 from sklilp._input._frames import as_array
-from sklilp._input._pixels import (
-    MIN_SIDE,
-    BadImageError,
-    Channels,
-    check_layout,
-    to_planes,
+from sklilp._input._layout import CHANNELS, MIN_SIDE, BadImageError
+from sklilp._input._masked import MaskedImage
+from sklilp._input._raster import (
+    Form,
+    Raster,
+    Reading,
+    check_pixels,
+    is_ordinary,
+    may_have_alpha,
+)
+from sklilp._input._samples import (
+    blaming,
+    check_sample,
+    name_sample,
+    naming,
+    read_sample,
+    shape_rows,
 )
 
-_STACK_PIXELS = 2**18
+Result = TypeVar("Result")
+
+STACK_PIXELS = 2**18  # in the images that are worked on at once
 _FILES_PER_TASK = 16
+_DATA_RANGES = 1e-30, 1e30  # which single precision can divide by
 
 
 @dataclass(frozen=True)
@@ -33,7 +52,7 @@ class Images:
     """Images that are decoded and converted one stack at a time."""
 
     samples: NDArray[Any] | list[Any]
-    channels: Channels
+    reading: Reading
     from_rows: bool = False
     offset: int = 0  # of the first sample in the user's X, for messages
 
@@ -44,12 +63,19 @@ class Images:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> FloatArray:
-        """Return a new (h, w) or (planes, h, w) array of finite floats."""
-        sample = self.samples[index]
-        try:
-            return to_planes(_pixels_of(sample)[None], self.channels)[0]
-        except READ_ERRORS as error:
-            raise _named(error, self.offset + index, sample) from error
+        """Return a new (h, w) grey image or (planes, h, w); missing pixels are NaN."""
+        planes = self.raster(index).read()[0]
+        return planes[0] if self.reading.form == "grey" else planes
+
+    def name(self, index: int) -> str:
+        """Name a sample, for an error."""
+        return name_sample(self.offset + index, self.samples[index])
+
+    def raster(self, index: int) -> Raster:
+        """Decode and check one image."""
+        with naming(self.name(index)):
+            stored = read_sample(self.samples[index], self.reading.channels)
+            return check_pixels(stored, self.reading)
 
     def part(self, start: int, stop: int) -> Self:
         """Return some of the images, still unread, for a worker."""
@@ -61,32 +87,57 @@ class Images:
         """How many images are worth one task."""
         first = self.samples[0]
         if isinstance(first, np.ndarray):
-            return stack_size(first.shape[:2])
+            return self._stack_size(np.atleast_3d(first).shape)
         return _FILES_PER_TASK
 
-    def stacks(self) -> Iterator[FloatArray]:
-        """Yield the images in order, neighbours of one size and dtype together."""
-        if isinstance(self.samples, np.ndarray) and len(self) <= self.task_size:
+    def apply(self, func: Callable[[Raster], Iterable[Result]]) -> list[Result]:
+        """Return a result for each image, from a `func` that takes several at once.
+
+        An image that it refuses with a `BadImageError` is named.
+        """
+        results: list[Result] = []
+        for stack in self._stacks():
             try:
-                stack = to_planes(self.samples, self.channels)
+                results += list(func(stack))
             except BadImageError:
-                stack = np.stack(list(self))  # raises again, naming the sample
-            yield stack
-            return
-        for (shape, _), alike in groupby(self, lambda x: (x.shape, x.dtype)):
-            while run := list(islice(alike, stack_size(shape[-2:]))):
-                yield run[0][None] if len(run) == 1 else np.stack(run)
+                for index in range(len(stack)):
+                    with blaming(self.name(len(results))):
+                        results += func(stack.part(slice(index, index + 1)))
+        return results
 
+    def _stacks(self) -> Iterator[Raster]:
+        """Yield the images in order, plain neighbours of one kind together."""
+        if type(self.samples) is np.ndarray and len(self) <= self.task_size:
+            pixels = self.samples.reshape(*self.samples.shape[:3], -1)
+            is_plain = not may_have_alpha(pixels.shape[3], self.reading)
+            if is_plain and is_ordinary(pixels, self.reading.white(pixels.dtype)):
+                yield Raster(pixels, self.reading)
+                return
 
-def stack_size(shape: Sequence[int]) -> int:
-    """How many images of this height and width to work on at once."""
-    return max(1, _STACK_PIXELS // math.prod(shape))
+        def kind(raster: Raster) -> tuple[Any, ...]:
+            alone = None if raster.missing is None else object()
+            return raster.pixels.shape[1:], raster.pixels.dtype, raster.opaque, alone
+
+        for (shape, *_), alike in groupby(map(self.raster, range(len(self))), kind):
+            while run := list(islice(alike, self._stack_size(shape))):
+                if len(run) == 1:
+                    yield run[0]
+                else:
+                    pixels = np.concatenate([raster.pixels for raster in run])
+                    yield replace(run[0], pixels=pixels)
+
+    def _stack_size(self, shape: Sequence[int]) -> int:
+        sides = shape if self.reading.form == "bands" else shape[:2]
+        return max(1, STACK_PIXELS // math.prod(sides))
 
 
 def check_images(
     X: ImagesLike,
     image_shape: Sequence[int] | None = None,
-    channels: Channels = "grey",
+    form: Form = "grey",
+    *,
+    channels: str = "auto",
+    data_range: float | None = None,
 ) -> Images:
     """Check all that can be known of `X` without reading its pixels.
 
@@ -96,25 +147,60 @@ def check_images(
         A stack of images; a collection of arrays, PIL images or paths; or flat rows.
     image_shape : tuple of int, optional
         The (height, width) or (height, width, channels) of a flat row.
-    channels : {"grey", "rgb", "grey+alpha"}
-        The planes that each image is given as.
+    form : {"grey", "rgb", "bands", "grey+alpha", "rgb+alpha"}
+        The planes that each image is given as. In the other forms than "bands", an
+        image of bands is their mean.
+    channels, data_range
+        As in the estimators.
     """
     image_shape = _check_image_shape(image_shape)
+    check_choice("channels", channels, CHANNELS)
+    if data_range is not None:
+        data_range = check_real("data_range", data_range, *_DATA_RANGES)
+    reading = Reading(form, channels, data_range)
     samples = _samples_of(X)
     if len(samples) == 0:
         raise ValueError("X is empty: it has 0 samples. Pass at least one image.")
     from_rows = image_shape is not None and _is_row(samples[0])
 
     if isinstance(samples, list):
-        checked = [_check_sample(x, i, image_shape) for i, x in enumerate(samples)]
-        return Images(checked, channels, from_rows)
-    if samples.ndim == 3 and samples.shape[2] <= 4 and samples.shape[0] >= MIN_SIDE:
+        checked = []
+        for index, sample in enumerate(samples):
+            with naming(f"Sample {index}"):
+                checked.append(check_sample(sample, image_shape, channels))
+        return Images(checked, reading, from_rows)
+    if samples.ndim == 1:
+        raise ValueError(
+            "X is one row of numbers. Reshape your data to hold an image, or a flat "
+            "row, for each sample."
+        )
+    if _is_lone_image(samples.shape, channels):
         raise ValueError(
             f"X has shape {samples.shape}, which is a lone colour image and not a "
             "stack of images. Pass it as [image]."
         )
-    shape = _check_sample(samples[0], 0, image_shape).shape
-    return Images(samples.reshape(-1, *shape), channels, from_rows)
+    with naming("Sample 0"):
+        if from_rows and image_shape:
+            samples = shape_rows(samples, image_shape)
+        check_sample(samples[0], None, channels)
+    return Images(samples, reading, from_rows)
+
+
+def check_label_images(label_images: ImagesLike, count: int) -> list[Any]:
+    """Return a label image for each of `count` images, for `read_labels` to read."""
+    is_lone = isinstance(label_images, str | os.PathLike | Image.Image)
+    if is_lone or (isinstance(label_images, np.ndarray) and label_images.ndim == 2):
+        raise ValueError("label_images must be a list. Pass a lone one as [labels].")
+    samples = _samples_of(label_images)
+    if len(samples) != count:
+        raise ValueError(
+            f"label_images needs one an image, but has {len(samples)} for {count}."
+        )
+    checked = []
+    for index, sample in enumerate(samples):
+        with naming(f"Sample {index} has a label image that"):
+            checked.append(check_sample(sample, None, "alpha"))
+    return checked
 
 
 def _check_image_shape(shape: Any) -> tuple[int, ...] | None:
@@ -136,9 +222,15 @@ def _is_row(sample: Any) -> bool:
     return isinstance(sample, np.ndarray | list | tuple) and np.ndim(sample) == 1
 
 
+def _is_lone_image(shape: tuple[int, ...], channels: str) -> bool:
+    if len(shape) != 3 or shape[0] < MIN_SIDE:
+        return False
+    return shape[2] <= 4 or (channels == "bands" and 2 * shape[2] < min(shape[:2]))
+
+
 def _samples_of(X: ImagesLike) -> NDArray[Any] | list[Any]:
     """Unwrap the container, leaving an array of numbers whole and uncopied."""
-    if isinstance(X, str | bytes | os.PathLike | Image.Image):
+    if isinstance(X, str | bytes | os.PathLike | Image.Image | MaskedImage):
         raise ValueError(
             f"X must be a list of images, but is a lone image or path: {X!r:.200}. "
             "Pass [image], or sorted(Path(folder).glob('*.png')) for a folder."
@@ -147,7 +239,7 @@ def _samples_of(X: ImagesLike) -> NDArray[Any] | list[Any]:
         raise TypeError("X is sparse, and images must be dense. Use X.toarray().")
     if len(getattr(X, "columns", ())) == 1:
         X = X[X.columns[0]]
-    if isinstance(X, Sequence) or np.ma.is_masked(X):
+    if isinstance(X, Sequence):
         return list(X)
     array = as_array(X)
     if array.ndim == 0:
@@ -158,69 +250,3 @@ def _samples_of(X: ImagesLike) -> NDArray[Any] | list[Any]:
     if array.dtype.kind in "biufc":
         return array
     return list(array[:, 0] if array.shape[1:] == (1,) else array)
-
-
-def _check_sample(sample: Any, index: int, image_shape: Sequence[int] | None) -> Any:
-    """Return an absolute path, a loaded PIL image, or an array in an image's shape."""
-    try:
-        if isinstance(sample, bytes) and b"\0" in sample:
-            raise BadImageError(
-                "is a file's content, not a path. Use PIL.Image.open(io.BytesIO(data))."
-            )
-        if isinstance(sample, str | bytes | os.PathLike):
-            # Workers may have another working directory.
-            return Path(os.fsdecode(sample)).absolute()
-        if isinstance(sample, Image.Image):
-            return load_picture(sample)
-        return _check_array(sample, image_shape)
-    except READ_ERRORS as error:
-        raise _named(error, index, sample) from error
-
-
-def _check_array(sample: Any, image_shape: Sequence[int] | None) -> NDArray[Any]:
-    if np.ma.is_masked(sample):
-        raise BadImageError("has masked pixels. Fill them with image.filled(value).")
-    array = as_array(sample)
-    if array.ndim == 0:
-        raise BadImageError(
-            f"is {sample!r:.60}, not an array, a PIL image or a path. "
-            "X must hold one image for each sample."
-        )
-    if array.dtype == object:
-        array = _as_numbers(array)
-    if array.ndim == 1 and image_shape is not None:
-        if array.size != math.prod(image_shape):
-            raise BadImageError(
-                f"has {array.size} values, but image_shape={image_shape} needs "
-                f"{math.prod(image_shape)}."
-            )
-        array = array.reshape(image_shape)
-    check_layout(array.shape, array.dtype)
-    return array
-
-
-def _as_numbers(objects: NDArray[Any]) -> FloatArray:
-    """Convert nested lists, or a row of a frame whose columns differ in type."""
-    try:
-        return np.array(objects.tolist(), np.float64)
-    except (TypeError, ValueError) as error:
-        raise BadImageError(
-            f"is not all numbers ({error}). From a table, pass only the column of "
-            "paths or images, or only the columns of pixels, with none missing."
-        ) from error
-
-
-def _pixels_of(sample: Any) -> NDArray[Any]:
-    if isinstance(sample, Path):
-        return read_file(sample)
-    return read_picture(sample) if isinstance(sample, Image.Image) else sample
-
-
-def _named(error: Exception, index: int, sample: Any) -> Exception:
-    """Restate an error with the sample that caused it."""
-    name = f"Sample {index}" + (f" ({sample})" if isinstance(sample, Path) else "")
-    if isinstance(error, BadImageError):
-        return ValueError(f"{name} {error}")
-    if isinstance(error, OSError) and error.errno:
-        return type(error)(f"{name} cannot be opened: {error.strerror}.")
-    return ValueError(f"{name} cannot be read as an image: {error}")

@@ -17,7 +17,7 @@ from sklilp._core import (
 )
 from sklilp.datasets._geons_render import render, rough_ground
 from sklilp.datasets._geons_solids import DISTRACTOR_NAMES, GEON_NAMES, solid
-from sklilp.detection._table import make_table
+from sklilp.detection import make_table
 
 _LIGHT = 135.0
 _MAX_SIZE = 1024

@@ -1,13 +1,11 @@
 """The estimator that finds objects from one picture of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklilp._core import (
@@ -16,12 +14,10 @@ from sklilp._core import (
     Table,
     check_choice,
     check_int,
-    check_jobs,
     check_real,
-    map_images,
-    split_jobs,
 )
-from sklilp._input import check_columns, check_images, remember_columns
+from sklilp._input import Brightness, Raster, brightness_of, note_scale
+from sklilp.detection._base import BaseDetector
 from sklilp.detection._checks import (
     check_labels,
     check_models,
@@ -30,12 +26,9 @@ from sklilp.detection._checks import (
 )
 from sklilp.detection._frozen import FrozenGeonDetector, scan_and_name
 from sklilp.detection._search import METHODS, Search, choose_method
-from sklilp.metrics._detection import detection_f1
-
-Result = TypeVar("Result")
 
 
-class GeonDetector(BaseEstimator):
+class GeonDetector(BaseDetector):
     """Find known objects in scenes, from one picture of each.
 
     See :doc:`/guide/detection`.
@@ -62,6 +55,13 @@ class GeonDetector(BaseEstimator):
     smoothing : float, default=1.0
         Standard deviation, in steps, of the Gaussian that smooths the saliency maps.
         For ``"window"`` only.
+    channels : {"auto", "alpha", "bands"}, default="auto"
+        What an image's channels are. "auto" takes one for grey and three for RGB, and
+        the last of two or four for alpha in a model, or if it looks like alpha.
+        "bands" takes any number, and searches their mean.
+    data_range : float, optional
+        The value that means white. By default 255 for uint8, 65535 for uint16, and
+        otherwise 1.
     image_shape : tuple of int, optional
         Shape of an image that is given as a flat row.
     n_jobs : int, optional
@@ -75,6 +75,8 @@ class GeonDetector(BaseEstimator):
         Each model's grey levels and alpha.
     labels_ : ndarray of shape (n_models,)
         Each model's label.
+    pixel_scale_ : tuple
+        The types and sizes of the models' values, in no public layout.
 
     Examples
     --------
@@ -99,6 +101,8 @@ class GeonDetector(BaseEstimator):
         n_scales: int = 4,
         step: int = 8,
         smoothing: float = 1.0,
+        channels: str = "auto",
+        data_range: float | None = None,
         image_shape: Sequence[int] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -110,6 +114,8 @@ class GeonDetector(BaseEstimator):
         self.n_scales = n_scales
         self.step = step
         self.smoothing = smoothing
+        self.channels = channels
+        self.data_range = data_range
         self.image_shape = image_shape
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -121,7 +127,7 @@ class GeonDetector(BaseEstimator):
         ----------
         X : images
             The models, of any sizes: objects on a plain ground, RGBA cut-outs, or
-            crops with no ground.
+            crops with no ground. Missing pixels count as transparent.
         y : sequence of shape (n_models,), optional
             Their labels, which several may share. By default 0, 1, 2 and so on.
 
@@ -130,11 +136,15 @@ class GeonDetector(BaseEstimator):
         self
         """
         self._check_params()
-        images = check_images(X, self.image_shape, "grey+alpha")
+        images = self._open(X, "grey+alpha")
         labels = check_labels(y, len(images))
-        models = check_models(images)
+        pictures, brightness = zip(*images.apply(_read_models), strict=True)
+        models = check_models(pictures)
+        scale = note_scale(
+            brightness, images.name if self._minds_brightness() else None
+        )
         self._search_for(models, labels)  # so that the first scene does not wait
-        remember_columns(self, X, images.from_rows)
+        self._remember_input(X, images, scale)
         self.models_, self.labels_ = models, labels
         return self
 
@@ -144,7 +154,7 @@ class GeonDetector(BaseEstimator):
         Parameters
         ----------
         X : images
-            The scenes, of any sizes.
+            The scenes, of any sizes. Where pixels are missing, nothing is sought.
 
         Returns
         -------
@@ -196,7 +206,7 @@ class GeonDetector(BaseEstimator):
         """
         return self._map(self._search().saliency, X)
 
-    def freeze(self, X: ImagesLike) -> FrozenGeonDetector:
+    def freeze(self, X: ImagesLike) -> FrozenGeonDetector[Self]:
         """Scan scenes once, for a search over `threshold`, `weights` and `smoothing`.
 
         Parameters
@@ -210,15 +220,12 @@ class GeonDetector(BaseEstimator):
             A fitted estimator that can be given to `GridSearchCV`.
         """
         scans = dict(self._map(partial(scan_and_name, self._search()), X))
-        frozen = FrozenGeonDetector(self.threshold, self.weights, self.smoothing)
+        frozen: FrozenGeonDetector[Self] = FrozenGeonDetector(
+            self.threshold, self.weights, self.smoothing
+        )
         # A search calls `predict` many times, each too short for a progress bar.
         frozen.detector_, frozen.scans_ = deepcopy(self).set_params(verbose=0), scans
         return frozen
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
 
     def _check_params(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -231,7 +238,9 @@ class GeonDetector(BaseEstimator):
         check_int("n_scales", self.n_scales, 1, 8)
         check_int("step", self.step, 1)
         check_real("smoothing", self.smoothing, 0, 100)
-        check_jobs(self.n_jobs, self.verbose)
+
+    def _minds_brightness(self) -> bool:
+        return self.method == "window"
 
     def _search(self) -> Search:
         check_is_fitted(self, "models_")
@@ -240,7 +249,7 @@ class GeonDetector(BaseEstimator):
 
     def _search_for(self, models: list[FloatArray], labels: np.ndarray) -> Search:
         return Search(
-            choose_method(self.method, self.step, self.smoothing),
+            choose_method(self.method, int(self.step), float(self.smoothing)),
             models,
             labels,
             threshold=self.threshold,
@@ -249,19 +258,7 @@ class GeonDetector(BaseEstimator):
             n_scales=self.n_scales,
         )
 
-    def _map(self, work: Callable[..., Result], X: ImagesLike) -> list[Result]:
-        scenes = check_images(X, self.image_shape)
-        check_columns(self, X, scenes.from_rows)
-        outer, inner = split_jobs(self.n_jobs, len(scenes))
-        alone = len(scenes) == 1  # then the bar counts its parts
-        work = partial(work, n_jobs=inner, verbose=alone and self.verbose)
-        verbose = not alone and self.verbose
-        return list(map_images(work, scenes, n_jobs=outer, verbose=verbose))
 
-    def _f1(self, truth: Any, detections: list[Table], sample_weight: Any) -> float:
-        tolerance: dict[Any, float] = {}
-        for label, model in zip(self.labels_.tolist(), self.models_, strict=True):
-            tolerance[label] = max(tolerance.get(label, 0), max(model.shape) / 4)
-        return detection_f1(
-            truth, detections, tolerance=tolerance, sample_weight=sample_weight
-        )
+def _read_models(raster: Raster) -> list[tuple[FloatArray, Brightness]]:
+    """Return copies of the pictures, black and clear where a pixel is missing."""
+    return list(zip(np.nan_to_num(raster.read()), brightness_of(raster), strict=True))

@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Generic, Self, TypeVar
 
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-import sklilp
-from sklilp._core import FloatArray, ImagesLike, Table
+from sklilp._base import SavedEstimator
+from sklilp._core import FloatArray, ImagesLike, Table, digest_of_package
+from sklilp.detection._base import BaseDetector
 from sklilp.detection._search import Search, fingerprint
 
-if TYPE_CHECKING:
-    from sklilp.detection._detector import GeonDetector
+Detector = TypeVar("Detector", bound=BaseDetector)
 
 
-class FrozenGeonDetector(BaseEstimator):
+class FrozenGeonDetector(SavedEstimator, Generic[Detector]):
     """A fitted `GeonDetector` that remembers its scans, as `freeze` returns it.
 
     Its `fit` does nothing and its clones share the scans, so a search over its
@@ -49,7 +48,7 @@ class FrozenGeonDetector(BaseEstimator):
     {'threshold': 0.85}
     """
 
-    detector_: "GeonDetector"
+    detector_: Detector
     scans_: dict[str, Any]
 
     def __init__(
@@ -78,9 +77,10 @@ class FrozenGeonDetector(BaseEstimator):
 
     def saliency_maps(self, X: ImagesLike) -> list[FloatArray]:
         """Scan the scenes anew for `GeonDetector.saliency_maps`."""
-        return self.thaw().saliency_maps(X)
+        detector = self.thaw()
+        return detector._map(detector._search().saliency, X)
 
-    def thaw(self) -> "GeonDetector":
+    def thaw(self) -> Detector:
         """Return a fitted `GeonDetector` with these parameters, without the scans."""
         if not hasattr(self, "detector_"):
             raise NotFittedError(
@@ -95,6 +95,7 @@ class FrozenGeonDetector(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = True
         return tags
 
 
@@ -110,10 +111,10 @@ def _detect(
     candidates = scans.get(_name(scene))
     if candidates is None:
         candidates = search.scan(scene, n_jobs, verbose)
-    return search.select(candidates, scene.shape)
+    return search.select(candidates, scene)
 
 
 def _name(scene: FloatArray) -> str:
     # Candidates saved by another release may mean something else, so under it every
     # scene is unseen and is scanned again.
-    return f"{sklilp.__version__} {fingerprint(scene)}"
+    return f"{digest_of_package()} {fingerprint(scene)}"

@@ -81,13 +81,14 @@ class Search:
     def scan(self, scene: FloatArray, n_jobs: int, verbose: int) -> Any:
         return self.method.scan(scene, self.bank, n_jobs, verbose)
 
-    def select(self, candidates: Any, shape: tuple[int, ...]) -> Table:
+    def select(self, candidates: Any, scene: FloatArray) -> Table:
         found = self.method.select(candidates, self.bank, self.threshold, self.weights)
         found = found[np.argsort(-found["score"], kind="stable")]
-        return make_table(self.labels, (self._record(one, shape) for one in found))
+        records = (self._record(x, scene.shape) for x in found if _is_seen(x, scene))
+        return make_table(self.labels, records)
 
     def detect(self, scene: FloatArray, n_jobs: int, verbose: int) -> Table:
-        return self.select(self.scan(scene, n_jobs, verbose), scene.shape)
+        return self.select(self.scan(scene, n_jobs, verbose), scene)
 
     def saliency(self, scene: FloatArray, n_jobs: int, verbose: int) -> FloatArray:
         return self.method.saliency(scene, self.bank, self.weights, n_jobs, verbose)
@@ -96,6 +97,14 @@ class Search:
         model = found["model"]
         box = bounding_box(place(self.hulls[model], found), shape)
         return self.labels[model], *(found[name] for name in POSE_FIELDS), *box, model
+
+
+def _is_seen(found: Any, scene: FloatArray) -> bool:
+    """Tell whether a detection's centre is off the scene's missing pixels."""
+    row, col = np.clip(
+        [round(found["row"]), round(found["col"])], 0, np.array(scene.shape) - 1
+    )
+    return not np.isnan(scene[row, col])
 
 
 def fingerprint(image: FloatArray) -> str:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from sklilp._core import FloatArray, Table, kernel
-from sklilp._windows import map_windows, window_centres
+from sklilp._base import map_windows, window_centres
+from sklilp._core import FloatArray, Table, fill_missing, kernel, present_pixels
 from sklilp.detection._table import POSE_FIELDS
-from sklilp.steerable import constraint_similarity, raw_statistics
+from sklilp.steerable import Layout, constraint_similarity, raw_statistics
 
 DEFAULT_THRESHOLD = 0.85
 
@@ -69,17 +69,25 @@ def scan(
 ) -> list[FloatArray]:
     """Return what `_compare` finds in each window: an array for each memory.
 
-    The array is (rows, cols, n_models, 6), and empty if the window is too large.
+    The array is (rows, cols, n_models, 6), and empty if the window is too large. A
+    window that is centred on a missing pixel finds nothing.
     """
+    if (present := present_pixels(scene)) is not None:
+        scene = scene.copy()
+        fill_missing(scene[None])
     slide = partial(
         map_windows, step=step, n_stacks=_N_STACKS, n_jobs=n_jobs, verbose=verbose
     )
-    return [
-        slide(partial(_compare, memory), scene, memory.window)
-        if np.less_equal(memory.window, scene.shape).all()
-        else np.zeros((0, 0, len(memory.models), 6), dtype=np.float32)
-        for memory in bank
-    ]
+    scans = []
+    for memory in bank:
+        found: FloatArray = np.zeros((0, 0, len(memory.models), 6), dtype=np.float32)
+        if np.less_equal(memory.window, scene.shape).all():
+            found = slide(partial(_compare, memory), scene, memory.window)
+        if present is not None and found.size:
+            rows, cols = window_centres(scene.shape, memory.window, step)
+            found[~present[np.ix_(rows.astype(int), cols.astype(int))]] = 0
+        scans.append(found)
+    return scans
 
 
 def select(
@@ -137,7 +145,7 @@ def saliency(
 
 
 def _describe(stack: FloatArray, n_scales: int) -> FloatArray:
-    return raw_statistics(stack, n_scales, _N_ORIENTATIONS, _NEIGHBORHOOD)
+    return raw_statistics(stack, Layout(n_scales, _N_ORIENTATIONS, _NEIGHBORHOOD))
 
 
 def _compare(memory: Memory, windows: FloatArray) -> FloatArray:

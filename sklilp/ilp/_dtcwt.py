@@ -9,7 +9,7 @@ vector operations take complex arrays, so they get views that pair up the real s
 from collections.abc import Collection
 from functools import cache, lru_cache
 from importlib.metadata import distribution
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from sklilp._core import (
     IntArray,
     kernel,
     load,
+    round_up,
+    scratch,
     store,
     times,
     transpose_real,
@@ -33,16 +35,25 @@ BORDER = 12  # Samples by which the longest filter reaches past its group.
 BLOCK = 4 * LANES  # Columns filtered at once: their sums fill half the registers.
 
 
+class DualTree(NamedTuple):
+    """The transform of n images. Level l has h by w coefficients, 2**l pixels apart."""
+
+    subbands: dict[int, ComplexArray]  # (n, 6, h, w), for the levels asked for
+    lowpasses: list[FloatArray]  # (n, 2h, 2w) for each level, after the images
+
+
 def dual_tree(
-    stack: FloatArray, levels: Collection[int], multiple: int
-) -> tuple[dict[int, ComplexArray], list[FloatArray]]:
+    stack: FloatArray,
+    levels: Collection[int],
+    multiple: int,
+    kept: Collection[int] = (),
+) -> DualTree:
     """Transform (n, height, width) images, padded to a `multiple` of pixels.
 
-    Returns the (n, 6, h, w) subbands of `levels`, and each level's (n, 2h, 2w)
-    lowpass images, with the stack as level 0. ``2 ** max(levels)`` must divide
-    `multiple`. The filters leak a little of a constant, so centre the images first.
+    ``2 ** max(levels)`` must divide `multiple`. The filters leak a little of a
+    constant, so centre the images first. All but the `kept` levels are scratch memory.
     """
-    height, width = (-(-side // multiple) * multiple for side in stack.shape[1:])
+    height, width = (round_up(side, multiple) for side in stack.shape[1:])
     complex_dtype = np.result_type(stack.dtype, np.complex64)
     subbands, lowpasses = {}, [stack]
     for level in range(1, max(levels) + 1):
@@ -50,13 +61,18 @@ def dual_tree(
         rows, cols = map(_reflect, images.shape[1:], (height, width))
         h, w = height // step, width // step
         height, width = 2 * h, 2 * w
-        lowpasses.append(np.empty((len(stack), height, width), stack.dtype))
-        bands = np.empty((len(stack), 6 if level in levels else 0, h, w), complex_dtype)
+        lowpasses.append(scratch((len(stack), height, width), stack.dtype))
+        empty: Any = np.empty if level in kept else scratch
+        bands = empty((len(stack), 6 if level in levels else 0, h, w), complex_dtype)
         filters = _filters(level == 1, stack.dtype)
-        _analyse(images, rows, cols, step, filters, lowpasses[-1], bands)
+        # Rows of a power of two bytes would compete for the same lines of the cache.
+        pitch = round_up(max(images.shape[2], width), BLOCK) + 2 * LANES
+        image = scratch((images.shape[1], pitch), stack.dtype)
+        image[:, images.shape[2] :] = 0
+        _analyse(images, rows, cols, step, filters, image, lowpasses[-1], bands)
         if level in levels:
             subbands[level] = bands
-    return subbands, lowpasses
+    return DualTree(subbands, lowpasses)
 
 
 @cache
@@ -104,16 +120,18 @@ def _analyse(
     cols: IntArray,
     step: int,
     filters: tuple[FloatArray, ...],
+    image: FloatArray,
     lowpass: FloatArray,
     bands: ComplexArray,
 ) -> None:
-    """Fill one level's `lowpass` images and, unless it is empty, `bands`."""
+    """Fill one level's `lowpass` images and, unless it is empty, `bands`.
+
+    `image` has room for one of the stack, in rows of whole blocks.
+    """
     height, width = stack.shape[1:]
     n_pairs, h, w = bands.shape[1] // 2, bands.shape[2], bands.shape[3]
-    wide = -(-max(width, 2 * w) // BLOCK) * BLOCK
-    # Rows of a power of two bytes would all compete for the same lines of the cache.
-    image = np.zeros((height, wide + 2 * LANES), stack.dtype)
-    quads = np.zeros((BLOCK, wide + 2 * LANES), stack.dtype)
+    wide = image.shape[1] - 2 * LANES
+    quads = np.zeros((BLOCK, image.shape[1]), stack.dtype)
     columns = np.zeros((3, wide, BLOCK), stack.dtype)
     block = np.zeros((LANES, BLOCK // 2), bands.dtype)
     paired_image, paired_columns = image.view(bands.dtype), columns.view(bands.dtype)

@@ -1,163 +1,169 @@
-"""The feature columns: ratios of means, on scales that suit a linear classifier.
+"""The ILP's features: which columns there are, and the way from images to them."""
 
-Logarithms and arcsinh tame heavy tails, so that a few extreme images do not squeeze
-the rest together when the columns are standardised. The small constants beside them
-keep flat and periodic images stable.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import FloatArray, opponent_planes
-from sklilp.ilp._measure import measure
-from sklilp.ilp._pyramid import SUBBAND_ANGLES
+from sklilp._core import (
+    ROUNDING,
+    FloatArray,
+    Planes,
+    Tile,
+    merge_moments,
+    moments_of,
+    opponent,
+    round_up,
+    standardize,
+)
+from sklilp._input import BadImageError
+from sklilp._pooling import Means, Pooling
+from sklilp.ilp._columns import GROUPS, Group, PlaneMeans
+from sklilp.ilp._measure import NamedMeans, Plan, measure_tile
 
-# Each group's statistics, in the order in which its function below returns them.
-GROUPS = {
-    "contrast": ("low", "mean", "high"),
-    "fineness": ("mean", "spread"),
-    "anisotropy": ("lines", "grid"),
-    "cooccurrence": ("30", "60", "90"),
-    "product": ("sparsity", "ridge", "edginess"),
-    "spot": ("mean", "skew", "on_slope", "on_saddle", "with_slope", "with_saddle"),
-    "direction": ("horizontal", "diagonal", "axes"),
-    "regularity": ("along", "across", "diagonal"),
-    "color": (
-        *("rg_contrast", "yb_contrast", "l_rg_phase", "l_yb_phase", "rg_yb_phase"),
-        *("rg_textured", "yb_textured", "rg_smooth", "yb_smooth"),
-    ),
-}
-ORIENTED_GROUPS = ("direction", "regularity")
-
-# An orientation repeats every half turn, so its angle is doubled.
-DOUBLED_ANGLES = np.exp(2j * np.radians(SUBBAND_ANGLES))
-
-
-def feature_names(
-    levels: Sequence[int], rotation_invariant: bool, color: bool
-) -> list[str]:
-    """Name the columns of `ilp_features`."""
-    return [
-        f"{group}_{statistic}_{place}"
-        for group, statistics in GROUPS.items()
-        if not (rotation_invariant and group in ORIENTED_GROUPS)
-        and (color or group != "color")
-        for statistic in statistics
-        for place in [f"level{level}" for level in levels]
-        + (["min", "max"] if _has_extremes(group, levels) else [])
-    ]
+# Detail fades out as the standard deviation falls to this share of the mean. A range
+# that is only rounding is then suppressed more than a hundred times.
+_FADING = 7.5 * ROUNDING
+_LEAST_SCALE = 1e-30  # whose inverse single precision can hold
+# Tiles are at least 16 of the coarsest parents wide, within these limits. Cuts at
+# multiples of 32 pixels need no padding, up to four levels.
+_SMALLEST_TILE, _LARGEST_TILE, _TILE_MULTIPLE = 512, 2048, 32
+_SHORT_NAMES = {"luminance": "l", "red_green": "rg", "yellow_blue": "yb"}
 
 
-def ilp_features(
-    stack: FloatArray, n_levels: int, levels: Sequence[int], rotation_invariant: bool
-) -> FloatArray:
-    """Return a row for each of (n, h, w) or (n, 3, h, w) images; `levels` ascend."""
-    stack = stack.reshape(len(stack), -1, *stack.shape[-2:])
-    means, centres, scales = measure(stack, n_levels, levels, not rotation_invariant)
-    groups = {
-        "contrast": _contrast(means["contrast"], scales),
-        "fineness": _fineness(means["contrast"]),
-        "anisotropy": _anisotropy(means["orientation"]),
-        "cooccurrence": _cooccurrence(means["orientation"]),
-        "product": _product(means["product"]),
-        "spot": _spot(means["shape"]),
-    }
-    if not rotation_invariant:
-        groups["direction"] = _direction(means["orientation"])
-        groups["regularity"] = _regularity(means["phase_step"])
-    if "color" in means:
-        groups["color"] = _color(means["color"], means["contrast"], centres, scales)
+class Normalisation(NamedTuple):
+    """A plane becomes ``(plane - centre) * gain``. Each field is (planes, n)."""
 
-    blocks = []
-    for group, statistics in groups.items():
-        block = np.stack(statistics, axis=1)  # [image, statistic, level]
-        if _has_extremes(group, levels):
-            block = np.dstack([block, block.min(axis=2), block.max(axis=2)])
-        blocks.append(block.reshape(len(stack), -1))
-    return np.hstack(blocks, dtype=stack.dtype)
+    centres: FloatArray
+    scales: FloatArray  # the standard deviation, with a floor
+    gains: FloatArray  # 1 / scale, but for a flat image, whose noise it suppresses
 
 
-def _has_extremes(group: str, levels: Sequence[int]) -> bool:
-    # A zoom moves a peak from one level to another, but the extremes stay.
-    return len(levels) > 1 and group != "direction"
+@dataclass(frozen=True)
+class ILPFeatures:
+    """One choice of parameters, as `sklilp._base` takes it. `levels` ascend."""
 
+    n_levels: int
+    levels: tuple[int, ...]
+    rotation_invariant: bool
+    planes: Planes
 
-def _contrast(means: FloatArray, scales: FloatArray) -> list[FloatArray]:
-    inverse, first, fourth, _, _ = means
-    return list(np.log(scales[:, None] * [1 / inverse, first, fourth**0.25]))
+    margin = 0  # The transform reflects at the borders.
 
+    @property
+    def period(self) -> int:
+        return 2 ** (self.n_levels + 1)
 
-def _fineness(means: FloatArray) -> list[FloatArray]:
-    *_, share, share_squared = means
-    return [share, np.log(share_squared - share**2 + 1e-3)]
+    @property
+    def reach(self) -> int:
+        return 4 * self.period  # The coarsest parent's filters and interpolation.
 
+    def padded(self, side: int) -> int:
+        return round_up(side, self.period)
 
-def _harmonics(means: FloatArray) -> FloatArray:
-    """Return the first two circular harmonics of the subbands' shares of contrast."""
-    shares = means[1]
-    return np.array([(shares * DOUBLED_ANGLES**k).mean(axis=-1) for k in (1, 2)])
+    def names(self) -> list[str]:
+        names = []
+        for index, plane in enumerate(self.planes.names):
+            suffix = f"_{plane}" if index else ""
+            for group in self._groups[index]:
+                own = self._names_of(group.name, group.statistics)
+                names += [name + suffix for name in own]
+        group_name = "color" if self.planes.kind == "rgb" else "bands"
+        return names + self._names_of(group_name, self._relation_names())
 
+    def normalisation(self, parts: Iterable[FloatArray]) -> Normalisation:
+        if self.planes.kind == "rgb":  # Colours share one scale; bands have their own.
+            rgb = merge_moments(moments_of(part) for part in parts)
+            centres = np.array(opponent(*rgb.mean.T))
+            variances = np.tile(rgb.variance.mean(axis=1), (3, 1))
+            largest = np.abs(rgb.mean).max(axis=1)
+        else:
+            planes = merge_moments(moments_of(self.planes.split(x)) for x in parts)
+            centres, variances, largest = planes.mean, planes.variance, abs(planes.mean)
+        deviations = np.sqrt(variances)
+        scales = np.hypot(deviations, _FADING * largest)
+        scales[scales == 0] = _FADING  # A black image is measured as a white one.
+        if scales.min() < _LEAST_SCALE:
+            raise BadImageError(
+                f"has a contrast under {_LEAST_SCALE}, too faint to compute with. "
+                "Scale it up."
+            )
+        return Normalisation(centres, scales, (deviations / scales) ** 2 / scales)
 
-def _anisotropy(means: FloatArray) -> list[FloatArray]:
-    return list(np.sqrt(np.abs(_harmonics(means)) + 2e-3))
+    def describe(
+        self, images: FloatArray, normalisation: Normalisation, pooling: Pooling
+    ) -> FloatArray:
+        wanted = [{group.needs for group in groups} for groups in self._groups]
+        plan = Plan(self.n_levels, self.levels, wanted, self.planes.pairs)
 
+        def measure(tile: Tile, pools: Pooling) -> NamedMeans:
+            planes = self.planes.split(images[..., *tile])
+            standardize(planes, normalisation.centres, normalisation.gains)
+            return measure_tile(planes, plan, pools)
 
-def _direction(means: FloatArray) -> list[FloatArray]:
-    first, second = _harmonics(means)
-    return list(np.arcsinh(12 * np.array([first.real, first.imag, second.real])))
+        longest = min(max(16 * self.period, _SMALLEST_TILE), _LARGEST_TILE)
+        means = pooling.average(measure, longest, multiple=_TILE_MULTIPLE)
+        blocks = []
+        for group_name, statistics in self._statistics(means, normalisation):
+            block = np.array(statistics)  # (statistics, levels, pools)
+            if self._has_extremes(group_name):
+                extremes = block.min(axis=1)[:, None], block.max(axis=1)[:, None]
+                block = np.concatenate([block, *extremes], axis=1)
+            blocks.append(block.reshape(-1, block.shape[-1]))
+        return np.concatenate(blocks, dtype=images.dtype)
 
+    @cached_property
+    def _groups(self) -> list[list[Group]]:
+        """The groups of each plane. Chroma planes have only their relations."""
+        grey = [g for g in GROUPS if not (self.rotation_invariant and g.is_oriented)]
+        others = [g for g in grey if g.of_bands and self.planes.kind == "bands"]
+        return [grey] + [others] * (len(self.planes.names) - 1)
 
-def _cooccurrence(means: FloatArray) -> list[FloatArray]:
-    magnitudes, _, *products = means
-    variance, *covariances = (
-        (products[k] / (magnitudes * np.roll(magnitudes, -k, axis=-1))).mean(-1) - 1
-        for k in range(4)
-    )
-    return [covariance / (variance + 1e-2) for covariance in covariances]
+    def _has_extremes(self, group_name: str) -> bool:
+        # A zoom moves a peak from one level to another, but the extremes stay.
+        return len(self.levels) > 1 and group_name != "direction"
 
+    def _names_of(self, group_name: str, statistics: Iterable[str]) -> list[str]:
+        places = [f"level{level}" for level in self.levels]
+        places += ["min", "max"] if self._has_extremes(group_name) else []
+        return [f"{group_name}_{x}_{place}" for x in statistics for place in places]
 
-def _product(means: FloatArray) -> list[FloatArray]:
-    first, second, imag, doubled = means
-    return [
-        np.log(second.mean(axis=-1) / first.mean(axis=-1) ** 2 - 1 + 1e-2),
-        np.arcsinh(10 * (imag / first).mean(axis=-1)),
-        doubled.mean(axis=-1),
-    ]
+    def _statistics(
+        self, means: Means, normalisation: Normalisation
+    ) -> Iterator[tuple[str, list[FloatArray]]]:
+        """Yield each group's name and statistics, in the order of `names`."""
+        precision = means[0, "contrast"].plain.dtype
+        scales = normalisation.scales.astype(precision)
+        for index, groups in enumerate(self._groups):
+            found: Any = (means.get((index, name)) for name in PlaneMeans._fields[1:])
+            plane = PlaneMeans(scales[index], *found)
+            for group in groups:
+                yield group.name, group.formula(plane)
+        if self.planes.pairs:
+            centres = normalisation.centres.astype(precision)
+            yield "relations", self._relations(means, centres, scales)
 
+    def _relation_names(self) -> list[str]:
+        names = [_SHORT_NAMES.get(name, name) for name in self.planes.names]
+        return [
+            *(f"{name}_contrast" for name in names[1:]),
+            *(f"{names[a]}_{names[b]}_phase" for a, b in self.planes.pairs),
+            *(f"{name}_textured" for name in names[1:]),
+            *(f"{name}_smooth" for name in names[1:]),
+        ]
 
-def _spot(means: FloatArray) -> list[FloatArray]:
-    spot_power, slope, saddle = means[:3] + 1e-2
-    odd = means[3:7] / np.sqrt(spot_power)
-    return [
-        np.arcsinh(100 * odd[0]),
-        *np.arcsinh(20 * odd[1:] / [spot_power, slope, saddle]),
-        *np.log((means[7:] + 1e-4) / (spot_power * [slope, saddle])),
-    ]
-
-
-def _regularity(means: FloatArray) -> list[FloatArray]:
-    down, across = np.hypot(means[::2], means[1::2])
-    level, upright, diagonal = [0, 5], [2, 3], [1, 4]
-    return [
-        (across[..., level] + down[..., upright]).mean(axis=-1) / 2,
-        (down[..., level] + across[..., upright]).mean(axis=-1) / 2,
-        (down[..., diagonal] + across[..., diagonal]).mean(axis=-1) / 2,
-    ]
-
-
-def _color(
-    means: FloatArray,
-    contrast_means: FloatArray,
-    centres: FloatArray,
-    scales: FloatArray,
-) -> list[FloatArray]:
-    inverse, first, *_ = contrast_means
-    scale = scales[:, None]
-    tint = np.array(opponent_planes(centres[..., None])[1:])
-    return [
-        *np.log(scale * means[:2]),
-        *means[2:5],
-        *(tint + scale * means[5:7] / first),
-        *(tint + scale * means[7:] / inverse),
-    ]
+    def _relations(
+        self, means: Means, centres: FloatArray, scales: FloatArray
+    ) -> list[FloatArray]:
+        """Return the statistics of `_relation_names`."""
+        grey = means[0, "contrast"]
+        contrasts, textured, smooth = [], [], []
+        for index in range(1, len(self.planes.names)):
+            tint, centre, scale = means[index, "tint"], centres[index], scales[index]
+            contrasts.append(np.log(scale * tint.contrast))
+            textured.append(centre + scale * tint.where_textured / grey.plain)
+            smooth.append(centre + scale * tint.where_smooth / grey.inverse)
+        phases = [means[pair, "agreement"].cos for pair in self.planes.pairs]
+        return [*contrasts, *phases, *textured, *smooth]

@@ -11,10 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_int, kernel
-from sklilp._input import check_images
+from sklilp._core import (
+    BoolArray,
+    ComplexArray,
+    FloatArray,
+    ImagesLike,
+    batches,
+    check_int,
+    fill_missing,
+    kernel,
+    present_pixels,
+    round_up,
+)
+from sklilp._input import STACK_PIXELS, BadImageError, check_images
 from sklilp.ilp._dtcwt import dual_tree
-from sklilp.ilp._pyramid import ILPPyramid, level_shape
+from sklilp.ilp._pyramid import ILPPyramid, level_shape, present_coefficients
 
 # Each subband's centre frequency (down, across), in radians per coefficient.
 FREQUENCIES = np.pi * np.array(
@@ -36,7 +47,13 @@ RUN_LENGTH = 2048  # Parents interpolated at a time, so that they stay in the ca
 MAX_LEVELS = 8  # Sides are padded to a multiple of 2 ** (n_levels + 1).
 
 
-def interlevel_product(image: ImagesLike, n_levels: int = 4) -> ILPPyramid:
+def interlevel_product(
+    image: ImagesLike,
+    n_levels: int = 4,
+    *,
+    channels: str = "auto",
+    data_range: float | None = None,
+) -> ILPPyramid:
     """Compute the interlevel product of one image.
 
     A coefficient's magnitude is the squared contrast of the feature there, and its
@@ -50,6 +67,8 @@ def interlevel_product(image: ImagesLike, n_levels: int = 4) -> ILPPyramid:
     n_levels : int, default=4
         Number of levels, from 1 to 8. Level ``l`` has a coefficient for every
         ``2**l`` pixels each way.
+    channels, data_range
+        As in :class:`~sklilp.ILPTransformer`.
 
     Returns
     -------
@@ -69,45 +88,61 @@ def interlevel_product(image: ImagesLike, n_levels: int = 4) -> ILPPyramid:
     >>> round(np.angle(pyramid[2][..., 1].sum(), deg=True) / 10) * 10
     90
     """
-    check_int("n_levels", n_levels, 1, MAX_LEVELS)
-    n_levels = int(n_levels)
-    stack = check_images([image])[0][np.newaxis]
-    return ilp_pyramids(stack, n_levels, range(1, n_levels + 1))[0]
+    n_levels = check_int("n_levels", n_levels, 1, MAX_LEVELS)
+    levels = range(1, n_levels + 1)
+    images = check_images([image], channels=channels, data_range=data_range)
+    return images.apply(lambda raster: ilp_pyramids(raster.read(), n_levels, levels))[0]
 
 
 def ilp_pyramids(
-    stack: FloatArray, n_levels: int, levels: Collection[int]
+    images: FloatArray, n_levels: int, levels: Collection[int]
 ) -> list[ILPPyramid]:
-    """Return the pyramid, at `levels` out of `n_levels`, of each image in a stack."""
+    """Return the pyramids, at `levels` out of `n_levels`, of (n, 1, h, w) images.
+
+    They are overwritten. An image with missing pixels must come alone.
+    """
+    missing = None
+    if len(images) == 1 and (present := present_pixels(images)) is not None:
+        missing = ~present
+        fill_missing(images[0])
+    padded = tuple(round_up(side, 2 ** (n_levels + 1)) for side in images.shape[2:])
+    return [
+        pyramid
+        for batch in batches(len(images), padded, 2 * STACK_PIXELS)
+        for pyramid in _pyramids(images[batch, 0], n_levels, levels, missing)
+    ]
+
+
+def _pyramids(
+    stack: FloatArray, n_levels: int, levels: Collection[int], missing: BoolArray | None
+) -> list[ILPPyramid]:
     low, high = stack.min(axis=(1, 2)), stack.max(axis=(1, 2))
     peaks = np.maximum(-low, high)
     # The product squares the pixels, which the filters double at each level.
     if peaks.max() > np.sqrt(np.finfo(stack.dtype).max) / 2 ** (n_levels + 3):
-        raise ValueError(
-            f"An image's values reach {peaks.max():.3g}, too high for its ILP to fit "
-            f"in {stack.dtype}. Scale the image down."
+        raise BadImageError(
+            f"has values up to {peaks.max():.3g}, too high for its ILP to fit in "
+            f"{stack.dtype}. Scale the image down."
         )
-    midranges = (low + high) / 2
-    subbands, _ = with_parents(stack - midranges[:, None, None], n_levels, levels)
+    stack -= ((low + high) / 2)[:, None, None]
+    with_parents = {*levels, *(level + 1 for level in levels)}
+    subbands = dual_tree(stack, with_parents, 2 ** (n_levels + 1), kept=levels).subbands
     shape = stack.shape[1], stack.shape[2]
     products = {}
     # Finest first, since each product overwrites the parents of the level before.
     for level in sorted(levels):
         multiply_by_parent(subbands[level], subbands[level + 1], level)
         h, w = level_shape(shape, level)
-        products[level] = subbands[level][:, :, :h, :w].transpose(0, 2, 3, 1)
+        chi = subbands[level][:, :, :h, :w]
+        if 2 * chi.size < subbands[level].size:  # A view would keep the padding alive.
+            chi = chi.copy()
+        if missing is not None:
+            chi *= present_coefficients(missing, level)
+        products[level] = chi.transpose(0, 2, 3, 1)
     return [
-        ILPPyramid({level: chi[n] for level, chi in products.items()}, shape, peak)
-        for n, peak in enumerate(peaks.tolist())
+        ILPPyramid({n: chi[i] for n, chi in products.items()}, shape, peak, missing)
+        for i, peak in enumerate(peaks.tolist())
     ]
-
-
-def with_parents(
-    stack: FloatArray, n_levels: int, levels: Collection[int]
-) -> tuple[dict[int, ComplexArray], list[FloatArray]]:
-    """Return the DT-CWT at `levels` and at their parents', and its lowpass images."""
-    wanted = {*levels, *(level + 1 for level in levels)}
-    return dual_tree(stack, wanted, multiple=2 ** (n_levels + 1))
 
 
 def multiply_by_parent(child: ComplexArray, parent: ComplexArray, level: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sklilp._core import ComplexArray
+from sklilp._core import BoolArray, ComplexArray
 
 SUBBAND_ANGLES = (15, 45, 75, 105, 135, 165)
 
@@ -29,6 +29,9 @@ class ILPPyramid:
     image_peak : float, default=0.0
         The image's largest absolute value, by which rounding noise can be told from
         faint features. 0 means that it is not known.
+    missing : bool array of shape `image_shape`, optional
+        Which of the image's pixels were missing, if any. The coefficients on and
+        beside a gap are 0.
 
     Attributes
     ----------
@@ -48,15 +51,23 @@ class ILPPyramid:
 
     # Without this, Python would iterate through __getitem__, from level 0.
     __iter__ = None
+    missing: BoolArray | None = None  # also of pyramids pickled in format 1
 
     def __init__(
         self,
         coefficients: Mapping[int, ComplexArray],
         image_shape: tuple[int, int],
         image_peak: float = 0.0,
+        missing: BoolArray | None = None,
     ) -> None:
         self.image_shape = int(image_shape[0]), int(image_shape[1])
         self.image_peak = float(image_peak)
+        self.missing = None if missing is None else np.asarray(missing, bool)
+        if self.missing is not None and self.missing.shape != self.image_shape:
+            raise ValueError(
+                f"missing must have the image's shape, {self.image_shape}; got "
+                f"{self.missing.shape}."
+            )
         self.coefficients = {}
         for level in sorted(coefficients):
             values = self.coefficients[int(level)] = np.asarray(coefficients[level])
@@ -80,6 +91,19 @@ class ILPPyramid:
             raise KeyError(f"The pyramid has levels {self.levels}, not {level!r}.")
         return self.coefficients[level]
 
+    def present(self, level: int) -> BoolArray | None:
+        """Return which ``(h, w)`` positions of a level are clear of missing pixels.
+
+        None means all of them.
+        """
+        return (
+            None if self.missing is None else present_coefficients(self.missing, level)
+        )
+
+    def with_levels(self, coefficients: Mapping[int, ComplexArray]) -> "ILPPyramid":
+        """Return a pyramid of the same image, with other coefficients."""
+        return ILPPyramid(coefficients, self.image_shape, self.image_peak, self.missing)
+
     def __repr__(self) -> str:
         """Show the levels and the image's shape, without the coefficients."""
         return f"ILPPyramid(levels={self.levels}, image_shape={self.image_shape})"
@@ -89,3 +113,17 @@ def level_shape(image_shape: tuple[int, ...], level: int) -> tuple[int, int]:
     """Return the rows and columns of coefficients that cover an image at a level."""
     height, width = image_shape
     return -(-height >> level), -(-width >> level)
+
+
+def present_coefficients(missing: BoolArray, level: int) -> BoolArray:
+    """Tell which positions of a level are neither on a gap nor next to one.
+
+    A position is on a gap if most of its pixels are. Lesser gaps, such as dead pixels,
+    are bridged by the fill.
+    """
+    votes = np.where(missing, np.int8(1), np.int8(-1))
+    for axis, side in enumerate(missing.shape):
+        votes = np.add.reduceat(votes, np.arange(0, side, 2**level), axis, np.int32)
+    on_gap = np.pad(votes >= 0, 1)
+    near = on_gap[:-2] | on_gap[1:-1] | on_gap[2:]
+    return ~(near[:, :-2] | near[:, 1:-1] | near[:, 2:])

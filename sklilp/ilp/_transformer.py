@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from sklilp._base import Extractor, ImageTransformer
-from sklilp._core import check_choice, check_flag, check_int, check_subset
-from sklilp.ilp._features import feature_names, ilp_features
+from sklilp._core import Planes, check_choice, check_flag, check_int, check_subset
+from sklilp.ilp._features import ILPFeatures
 from sklilp.ilp._product import MAX_LEVELS, ilp_pyramids
 
 
@@ -32,6 +32,14 @@ class ILPTransformer(ImageTransformer):
     color : bool, default=False
         Add features of the red-green and yellow-blue planes, and of how they go with
         luminance. Grey and colour images may be mixed.
+    channels : {"auto", "alpha", "bands"}, default="auto"
+        What an image's channels are. "auto" takes one for grey and three for RGB, and
+        the last of two or four for alpha if it looks like it. "bands" takes any
+        number, and describes their mean, each band and how they go together. The
+        other `output` is then of their mean.
+    data_range : float, optional
+        The value that means white. By default 255 for uint8, 65535 for uint16, and
+        otherwise 1.
     image_shape : tuple of int, optional
         (height, width) or (height, width, channels), if `X` holds flat rows.
     n_jobs : int, optional
@@ -43,6 +51,10 @@ class ILPTransformer(ImageTransformer):
     ----------
     image_shape_ : tuple of (int, int) or None
         Size of the images seen in `fit`, or None if they differed.
+    n_bands_ : int or None
+        Number of bands seen in `fit`, if each band is described.
+    pixel_scale_ : tuple
+        The types and sizes of the values seen in `fit`, in no public layout.
     n_features_in_ : int
         Number of columns seen in `fit`. Set only for flat rows.
     feature_names_in_ : ndarray of str
@@ -81,6 +93,8 @@ class ILPTransformer(ImageTransformer):
         levels: Sequence[int] | None = None,
         rotation_invariant: bool = False,
         color: bool = False,
+        channels: str = "auto",
+        data_range: float | None = None,
         image_shape: Sequence[int] | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -90,41 +104,33 @@ class ILPTransformer(ImageTransformer):
         self.levels = levels
         self.rotation_invariant = rotation_invariant
         self.color = color
+        self.channels = channels
+        self.data_range = data_range
         self.image_shape = image_shape
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _check_params(self) -> None:
-        check_int("n_levels", self.n_levels, 1, MAX_LEVELS)
+        n_levels = check_int("n_levels", self.n_levels, 1, MAX_LEVELS)
         check_choice("output", self.output, ("features", "coefficients"))
         check_flag("rotation_invariant", self.rotation_invariant)
         if self.levels is not None:
-            check_subset("levels", self.levels, range(1, self.n_levels + 1))
+            check_subset("levels", self.levels, range(1, n_levels + 1))
         for option in ("rotation_invariant", "color"):
-            if getattr(self, option) and not self._gives_rows():
+            if getattr(self, option) and self.output == "coefficients":
                 raise ValueError(
                     f'{option}=True needs output="features": the coefficients are '
                     "those of the luminance, in fixed orientations."
                 )
 
-    def _gives_rows(self) -> bool:
-        return self.output != "coefficients"
-
-    def _levels(self) -> list[int]:
+    def _levels(self) -> tuple[int, ...]:
         if self.levels is None:
-            return list(range(1, self.n_levels + 1))
-        return sorted(map(int, self.levels))
+            return tuple(range(1, int(self.n_levels) + 1))
+        return tuple(sorted(map(int, self.levels)))
 
-    def _feature_names(self) -> list[str]:
-        return feature_names(self._levels(), self.rotation_invariant, self.color)
+    def _features(self, planes: Planes) -> ILPFeatures:
+        n_levels = int(self.n_levels)
+        return ILPFeatures(n_levels, self._levels(), self.rotation_invariant, planes)
 
-    def _extractor(self) -> Extractor:
-        n_levels, levels = int(self.n_levels), self._levels()
-        if not self._gives_rows():
-            return partial(ilp_pyramids, n_levels=n_levels, levels=levels)
-        return partial(
-            ilp_features,
-            n_levels=n_levels,
-            levels=levels,
-            rotation_invariant=self.rotation_invariant,
-        )
+    def _grey_extractor(self) -> Extractor:
+        return partial(ilp_pyramids, n_levels=int(self.n_levels), levels=self._levels())

@@ -1,6 +1,6 @@
 """Scores for statistics, reconstructions and detections."""
 
-from sklilp.metrics._detection import (
+from sklilp.detection import (
     detection_f1,
     detection_precision,
     detection_recall,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sklilp._core import ComplexArray, FloatArray
-from sklilp.ilp._pyramid import ILPPyramid
+from sklilp.ilp import ILPPyramid
 
 Pyramids = ILPPyramid | Sequence[ILPPyramid]
 

@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sklilp._core import ImagesLike, Table
-from sklilp.ilp._pyramid import SUBBAND_ANGLES
+from sklilp.ilp import SUBBAND_ANGLES
 from sklilp.plot._ilp import (
     BRIGHT_RIDGE,
     DARK_RIDGE,
     EDGE,
-    frame,
-    read_picture,
-    show_picture,
 )
+from sklilp.plot._picture import frame, read_picture, show_picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

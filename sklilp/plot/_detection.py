@@ -4,22 +4,21 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
+from sklilp import detection
 from sklilp._core import ComplexArray, FloatArray, ImagesLike, Table
-from sklilp._input import check_images
-from sklilp.detection import FrozenGeonDetector, GeonDetector
-from sklilp.detection._table import BOX_FIELDS, POSE_FIELDS, place
-from sklilp.detection.pose import silhouette
+from sklilp.plot._picture import read_picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from sklilp.detection import FrozenGeonDetector, GeonDetector
 
 _MAPS_PER_ROW = 6
 
 
 def plot_detections(
-    detector: GeonDetector | FrozenGeonDetector,
+    detector: "GeonDetector | FrozenGeonDetector[GeonDetector]",
     scene: ImagesLike,
     detections: Table | None = None,
     *,
@@ -59,9 +58,11 @@ def plot_detections(
 
     detector = _thawed(detector)
     rows = _rows(detector.predict([scene])[0] if detections is None else detections)
-    picture = np.moveaxis(check_images([scene], detector.image_shape, "rgb")[0], 0, -1)
-    if picture.min() < 0 or picture.max() > 1:
-        picture = (picture - picture.min()) / (np.ptp(picture) or 1)
+    picture = np.moveaxis(read_picture(scene, "rgb", detector), 0, -1)
+    low, high = np.nanmin(picture), np.nanmax(picture)
+    if low < 0 or high > 1:
+        picture = (picture - low) / ((high - low) or 1)
+    picture = np.nan_to_num(picture)  # Missing pixels are black.
 
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     ax.imshow(picture)
@@ -70,17 +71,20 @@ def plot_detections(
     for row in rows[::-1]:  # the best on top
         model = _model_of(row, labels)
         colour = _colour(labels.index(labels[model]))
-        outline = _outline(silhouette(detector.models_[model]))
+        outline = _outline(detection.silhouette(detector.models_[model]))
         upright = np.array([0, 1j * np.nanmin(outline.imag)])
         for points, width in [(outline, 1.6), (upright, 0.8)]:
-            line = place(points, row)
+            line = detection.place(points, row)
             ax.plot(line.real, line.imag, color=colour, linewidth=width)
         _write(ax, row, colour, picture.shape)
     return ax
 
 
 def plot_saliency(
-    detector: GeonDetector | FrozenGeonDetector, scene: ImagesLike, *, axes: Any = None
+    detector: "GeonDetector | FrozenGeonDetector[GeonDetector]",
+    scene: ImagesLike,
+    *,
+    axes: Any = None,
 ) -> np.ndarray:
     """Draw a scene's saliency map for each model, on one colour scale.
 
@@ -110,7 +114,7 @@ def plot_saliency(
     """
     detector = _thawed(detector)
     (maps,) = detector.saliency_maps([scene])
-    height, width = check_images([scene], detector.image_shape)[0].shape
+    height, width = read_picture(scene, "grey", detector).shape
     axes = np.ravel(_new_axes(len(maps)) if axes is None else axes)
     if len(axes) != len(maps):
         raise ValueError(f"{len(maps)} models need as many axes; got {len(axes)}.")
@@ -125,10 +129,12 @@ def plot_saliency(
     return axes
 
 
-def _thawed(detector: GeonDetector | FrozenGeonDetector) -> GeonDetector:
-    if isinstance(detector, FrozenGeonDetector):
+def _thawed(detector: Any) -> "GeonDetector":
+    from sklearn.utils.validation import check_is_fitted
+
+    if isinstance(detector, detection.FrozenGeonDetector):
         return detector.thaw()
-    if not isinstance(detector, GeonDetector):
+    if not isinstance(detector, detection.GeonDetector):
         raise TypeError(
             "The first argument must be a fitted GeonDetector, such as pipeline[-1] "
             f"or search.best_estimator_; got {type(detector).__name__}."
@@ -138,7 +144,7 @@ def _thawed(detector: GeonDetector | FrozenGeonDetector) -> GeonDetector:
 
 
 def _rows(table: Any) -> list[dict[str, Any]]:
-    fields = "label", "model", *POSE_FIELDS, *BOX_FIELDS
+    fields = "label", "model", *detection.POSE_FIELDS, *detection.BOX_FIELDS
     if not set(fields) <= set(_column_names(table)):
         raise TypeError(
             f"detections must be one scene's table, with the columns {fields}, such "

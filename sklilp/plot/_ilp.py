@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_choice, check_int
-from sklilp._input import check_images
-from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid
+from sklilp.ilp import SUBBAND_ANGLES, ILPPyramid
+from sklilp.plot._picture import frame, read_picture, show_picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -111,22 +111,6 @@ def plot_ilp(
         labels = [f"{phase}° {name}" for phase, (name, _) in _PHASES.items()]
         bar.set_ticks(list(_PHASES), labels=labels)
     return axes
-
-
-def read_picture(image: ImagesLike) -> FloatArray:
-    return check_images([image], None)[0]
-
-
-def show_picture(ax: "Axes", picture: FloatArray, brightness: float) -> None:
-    """Draw a grey picture, dimmed so that colours stand out on it."""
-    low, span = picture.min(), np.ptp(picture) or 1
-    ax.imshow(picture, cmap="gray", vmin=low, vmax=low + span / brightness)
-
-
-def frame(ax: "Axes", shape: tuple[float, ...]) -> None:
-    """Give axes the coordinates of an image's pixels, on black."""
-    ax.set(xlim=(-0.5, shape[1] - 0.5), ylim=(shape[0] - 0.5, -0.5), aspect="equal")
-    ax.set(xticks=[], yticks=[], facecolor="black")
 
 
 def _draw_colors(ax: "Axes", chi: ComplexArray, colors: FloatArray, step: int) -> None:

@@ -1,4 +1,10 @@
-from ._layout import CONSTRAINTS, constraint_slices, statistic_names, statistic_scales
+from ._layout import (
+    CONSTRAINTS,
+    Layout,
+    constraint_slices,
+    statistic_names,
+    statistic_scales,
+)
 from ._pyramid import SteerablePyramid, steerable_pyramid
 from ._similarity import constraint_similarity
 from ._statistics import joint_statistics, raw_statistics
@@ -8,6 +14,7 @@ from .synthesis import synthesize
 __all__ = [
     "CONSTRAINTS",
     "JointStatsTransformer",
+    "Layout",
     "SteerablePyramid",
     "constraint_similarity",
     "constraint_slices",

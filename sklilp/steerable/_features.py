@@ -1,232 +1,186 @@
-"""Features for classifiers: few, smooth and normalised joint statistics.
+"""The joint features: which columns there are, and the way from images to them."""
 
-The raw statistics have hundreds of noisy columns that all grow with contrast. Here
-contrast stands in a few columns of its own. The others are ratios, pooled over
-orientations and over two neighbouring octaves, so that they hold when a texture is
-seen a little turned or from a little nearer.
-"""
-
-from collections.abc import Collection, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sklilp._core import FloatArray, opponent_planes
-from sklilp.steerable._local import tail_means
-from sklilp.steerable._octaves import FLOOR, measure_octaves
-from sklilp.steerable._statistics import FLAT, normalize
-
-CHROMA = ("red_green", "yellow_blue")
-HUES = ("red", "green", "blue", "cyan", "magenta", "yellow")
-
-_LEAST = 0.01  # added to a ratio before its logarithm
-_LOCKED = 0.02  # the squared share of locked phase past which congruence is logarithmic
-_AREA = 2  # samples over which an interlevel product of noise stays correlated
-
-
-class Group(NamedTuple):
-    """Columns that come from one formula."""
-
-    constraint: str
-    name: str
-    per: str | None = None  # "scale" or "orientation", if it has a column for each
-    needs: str | None = None  # from `measure_octaves`
-    of_chroma: bool = False  # whether colour repeats it for each plane in CHROMA
-
-
-GROUPS = (
-    Group("marginal", "mean", of_chroma=True),
-    Group("marginal", "contrast", of_chroma=True),
-    Group("marginal", "flatness", of_chroma=True),
-    Group("marginal", "high_tail", of_chroma=True),
-    Group("marginal", "low_tail", of_chroma=True),
-    Group("raw_correlation", "energy", "scale", "spectra", of_chroma=True),
-    Group("raw_correlation", "regularity", "scale", "spectra"),
-    Group("magnitude", "sparsity", "scale", "totals", of_chroma=True),
-    Group("magnitude", "coherence", "scale", "totals"),
-    Group("magnitude", "persistence", "scale", "envelopes"),
-    Group("magnitude", "raggedness", "scale", "envelopes"),
-    Group("magnitude", "elongation", "scale", "envelopes"),
-    Group("magnitude", "direction", "orientation", "envelopes"),
-    Group("phase", "polarity", "scale", "totals"),
-    Group("phase", "congruence", "scale", "phases"),
+from sklilp._core import (
+    ROUNDING,
+    FloatArray,
+    Planes,
+    Tile,
+    is_flat,
+    merge_moments,
+    moments_of,
+    standardize,
 )
+from sklilp._pooling import Grid, Means, Pooling
+from sklilp.steerable import _local
+from sklilp.steerable._columns import GROUPS, Group, PlaneMeans, deviation_of
+from sklilp.steerable._layout import Layout
+from sklilp.steerable._octaves import measure_octaves
+from sklilp.steerable._periodic import quick_side
+
+NamedMeans: TypeAlias = Iterator[tuple[Hashable, Any]]
+
+# A tile is at least this many pixels a side, and 8 periods of the coarsest scale.
+_TILE = 512
+
+
+class Normalisation(NamedTuple):
+    """A plane becomes ``(plane - centre) / scale``."""
+
+    centres: FloatArray  # (planes, n)
+    scales: FloatArray  # the standard deviation, or 0 if the plane is flat
+    largest: FloatArray  # (n,): the greatest absolute value of R, G and B, if any
 
 
 @dataclass(frozen=True)
-class Features:
-    """One choice of parameters, callable on (n, h, w), or (n, 3, h, w) for colour."""
+class JointFeatures:
+    """One choice of parameters, as `sklilp._base` takes it."""
 
-    n_scales: int
-    n_orientations: int
-    neighborhood: int
-    constraints: Collection[str]
+    layout: Layout
+    constraints: tuple[str, ...]
     rotation_invariant: bool
-    color: bool
+    planes: Planes
+
+    @property
+    def period(self) -> int:
+        return 2 ** (self.layout.n_scales + 1)  # the widest envelope's spacing
+
+    @property
+    def margin(self) -> int:
+        return self.period
+
+    @property
+    def reach(self) -> int:
+        return 4 * self.period
+
+    def padded(self, side: int) -> int:
+        return quick_side(side, self.period)
 
     def names(self) -> list[str]:
-        names = [name for group in self._groups() for name in self._names_of(group)]
-        if not self.color:
-            return names
-        for plane in CHROMA:
-            for group in self._groups(chroma=True):
-                names += (f"{name}_{plane}" for name in self._names_of(group))
+        planes, names = self.planes.names, []
+        for index, groups in enumerate(self._groups):
+            suffix = f"_{planes[index]}" if index else ""
+            names += [name + suffix for x in groups for name in self._names_of(x)]
+        if self._has_hues:
+            names += [f"marginal_hue_{hue}" for hue in _local.Hues._fields]
+        return names + [
+            f"raw_correlation_{planes[a]}_with_{planes[b]}" for a, b in self._pairs
+        ]
+
+    def normalisation(self, parts: Iterable[FloatArray]) -> Normalisation:
+        moments, largest = [], np.zeros(1)
+        for part in parts:
+            moments.append(moments_of(self.planes.split(part)))
+            if self.planes.kind == "rgb":  # Chroma is a difference of larger values.
+                largest = np.fmax(largest, _largest(part))
+        planes = merge_moments(moments)
+        flat = is_flat(planes.low, planes.high, largest)
+        scales = np.where(flat, 0, np.sqrt(planes.variance))
+        return Normalisation(planes.mean, scales, largest)
+
+    def describe(
+        self, images: FloatArray, normalisation: Normalisation, pooling: Pooling
+    ) -> FloatArray:
+        centres, scales, largest = normalisation
+        planes = self.planes.split(images)
+        standardize(planes, centres, 1 / np.where(scales > 0, scales, np.inf))
+
+        means = pooling.average(partial(self._measure_pixels, images, planes), _TILE)
         if "marginal" in self.constraints:
-            names += (f"marginal_hue_{hue}" for hue in HUES)
-        if "raw_correlation" in self.constraints:
-            pairs = combinations(("luminance", *CHROMA), 2)
-            names += (f"raw_correlation_{a}_with_{b}" for a, b in pairs)
-        return names
+            means |= pooling.average(partial(_measure_tails, planes, means), _TILE)
+        longest = max(_TILE, 16 * self.period)
+        means |= pooling.average(partial(self._measure, planes), longest, equal=True)
 
-    def __call__(self, images: FloatArray) -> FloatArray:
-        if not self.color:
-            columns = self._describe(normalize(images), self._groups())
-            return np.column_stack(columns).astype(images.dtype)
-
-        pixels = images.reshape(len(images), -1)
-        largest = np.maximum(pixels.max(axis=1), -pixels.min(axis=1)).astype(float)
-        planes = [normalize(plane, largest) for plane in opponent_planes(images)]
         columns = []
-        for index, plane in enumerate(planes):
-            columns += self._describe(plane, self._groups(chroma=index > 0))
-        if "marginal" in self.constraints:
-            columns.append(
-                np.sqrt(np.maximum(_hues(images) - FLAT * largest[:, None], 0))
-            )
-        if "raw_correlation" in self.constraints:
-            columns.append(_correlations([unit for unit, *_ in planes]))
-        return np.column_stack(columns).astype(images.dtype)
+        for index, groups in enumerate(self._groups):
+            found: Any = (means.get((index, name)) for name in PlaneMeans._fields[4:])
+            known = centres[index], scales[index], pooling.sizes
+            plane = PlaneMeans(*known, self.layout.neighborhood, *found)
+            columns += [group.formula(plane) for group in groups]
+        if self._has_hues:
+            hues = np.concatenate(means["hues"]) - ROUNDING * largest
+            columns.append(np.sqrt(np.maximum(hues, 0)))
+        columns += [_correlation(means, pair) for pair in self._pairs]
+        return np.concatenate(columns, dtype=images.dtype)
 
-    def _groups(self, chroma: bool = False) -> list[Group]:
-        return [
+    @cached_property
+    def _groups(self) -> list[list[Group]]:
+        """The groups of each plane."""
+        grey = [
             group
             for group in GROUPS
             if group.constraint in self.constraints
-            and (group.of_chroma or not chroma)
             and not (self.rotation_invariant and group.per == "orientation")
         ]
+        others = [group for group in grey if self.planes.kind in group.kinds]
+        return [grey] + [others] * (len(self.planes.names) - 1)
+
+    @property
+    def _has_hues(self) -> bool:
+        return self.planes.kind == "rgb" and "marginal" in self.constraints
+
+    @property
+    def _pairs(self) -> list[tuple[int, int]]:
+        return self.planes.pairs if "raw_correlation" in self.constraints else []
 
     def _names_of(self, group: Group) -> list[str]:
         suffixes = {
             None: [""],
-            "scale": [f"_s{s}" for s in range(self.n_scales)],
-            "orientation": [f"_o{k}" for k in range(self.n_orientations)],
+            "scale": [f"_s{s}" for s in range(self.layout.n_scales)],
+            "orientation": [f"_o{k}" for k in range(self.layout.n_orientations)],
         }
         return [f"{group.constraint}_{group.name}{end}" for end in suffixes[group.per]]
 
-    def _describe(
-        self, plane: tuple[FloatArray, ...], groups: list[Group]
-    ) -> list[FloatArray]:
-        """Make the columns of one plane, given as `normalize` returns it."""
-        unit, mean, low, high = plane
-        absolute, variance, above, below = tail_means(unit.reshape(len(unit), -1)).T
-        contrast = np.sqrt(variance) * (high - low)
-        gain = 1 / np.sqrt(np.where(variance > 0, variance, 1))
-        columns = {
-            "mean": mean,
-            "contrast": _compress(contrast),
-            "flatness": absolute * gain,
-            "high_tail": np.log1p(above * gain**8),
-            "low_tail": np.log1p(below * gain**8),
-        }
-        if wanted := {group.needs for group in groups if group.needs}:
-            sizes = self.n_scales, self.n_orientations, self.neighborhood
-            means = measure_octaves(unit, gain, *sizes, wanted)
-            samples = unit[0].size / 4.0 ** np.maximum(np.arange(-1, self.n_scales), 0)
-            columns.update(_from_spectra(means, contrast, samples))
-            columns.update(_from_bands(means, samples))
-        return [columns[group.name] for group in groups]
+    def _measure_pixels(
+        self, images: FloatArray, planes: FloatArray, tile: Tile, pooling: Pooling
+    ) -> NamedMeans:
+        weights, flat = pooling.weights(Grid.of_pixels(tile.shape)), _flat(planes, tile)
+        for index, plane in enumerate(flat):
+            yield (index, "powers"), weights.mean(_local.powers, plane, dtype=float)
+        for a, b in self._pairs:
+            means = weights.mean(_local.plane_product, flat[a], flat[b], dtype=float)
+            yield ((a, b), "product"), means
+        if self._has_hues:
+            yield "hues", weights.mean(_local.hues, _flat(images, tile))
+
+    def _measure(self, planes: FloatArray, tile: Tile, pooling: Pooling) -> NamedMeans:
+        for index, groups in enumerate(self._groups):
+            if wanted := {group.needs for group in groups} - {"pixels"}:
+                plane = planes[index, :, *tile]
+                for name, means in measure_octaves(plane, self.layout, wanted, pooling):
+                    yield (index, name), means
 
 
-def _from_spectra(
-    means: dict[str, FloatArray], contrast: FloatArray, samples: FloatArray
-) -> Iterator[tuple[str, FloatArray]]:
-    if "autocovariance" not in means:
-        return
-    reach = means["autocovariance"].shape[2]
-    variance = means["autocovariance"][..., 0, reach - 1] + FLOOR**2
-    amplitude = np.exp(_paired(np.log(variance)) / 2)
-    yield "energy", _compress(amplitude * contrast[:, None])
-
-    dy, dx = np.ogrid[:reach, 1 - reach : reach]
-    length, is_first = np.hypot(dy, dx), (dy > 0) | (dx > 0)  # of two opposite lags
-    squares = (means["autocovariance"] / variance[..., None, None]) ** 2
-    near = squares[..., is_first & (length <= reach / 2)]
-    far = squares[..., is_first & (reach / 2 < length) & (length < reach)]
-    # Bartlett's formula for what chance adds to a squared correlation.
-    chance = (squares[..., 0, reach - 1] + 2 * near.sum(axis=2)) / samples
-    yield "regularity", _paired(np.arcsinh((far.mean(axis=2) - chance) / _LEAST))
+def _largest(images: FloatArray) -> FloatArray:
+    axes = 1, 2, 3
+    return np.fmax(np.fmax.reduce(images, axes), -np.fmin.reduce(images, axes))
 
 
-def _from_bands(
-    means: dict[str, FloatArray], samples: FloatArray
-) -> Iterator[tuple[str, FloatArray]]:
-    if "totals" not in means:
-        return
-    total, square, resultant, share, ridge, deviation = _parts(means["totals"])
-    yield "sparsity", _paired(_log(deviation / total))
-    yield "coherence", _paired(share)
-    yield "polarity", _paired(ridge / square)
-
-    if "wide_resultant" in means:
-        lasting = means["wide_resultant"] / (resultant + _LEAST * total)
-        yield "persistence", _paired(_log(lasting))
-
-        level, along, _ = _parts(means["near_slopes"])
-        yield "raggedness", _paired(_log(along.sum(axis=2) / level.sum(axis=2)))
-        by_band = _log(along / level).mean(axis=1)
-        yield "direction", by_band - by_band.mean(axis=1, keepdims=True)
-        level, along, across = _parts(means["wide_slopes"].sum(axis=3))
-        yield "elongation", _paired(_log(across / level) - _log(along / level))
-
-    if "interlevel" in means:
-        real, imag, weight, power = _parts(means["interlevel"])
-        chance = _AREA * power.sum(axis=2) / samples[1:]
-        locked = (real**2 + imag**2).sum(axis=2) - chance
-        most = (weight**2).sum(axis=2) + (FLOOR * total[:, 1:]) ** 2
-        yield "congruence", np.arcsinh(locked / most / _LOCKED)
+def _measure_tails(
+    planes: FloatArray, known: Means, tile: Tile, pooling: Pooling
+) -> NamedMeans:
+    """Measure the pixels again, now that each pool's mean is `known`."""
+    weights = pooling.weights(Grid.of_pixels(tile.shape))
+    for index, plane in enumerate(_flat(planes, tile)):
+        centres = weights.spread(known[index, "powers"].value[0, pooling.pools])
+        means = weights.mean(_local.deviations, plane, centres, dtype=float)
+        yield (index, "deviations"), means
 
 
-def _parts(means: FloatArray) -> FloatArray:
-    return np.moveaxis(means, 2, 0)
+def _flat(planes: FloatArray, tile: Tile) -> FloatArray:
+    """Return a tile of (a, b, h, w) as contiguous (a, b, positions)."""
+    return np.ascontiguousarray(planes[..., *tile]).reshape(*planes.shape[:2], -1)
 
 
-def _paired(octaves: FloatArray) -> FloatArray:
-    """Average each scale with the next finer octave."""
-    return (octaves[:, 1:] + octaves[:, :-1]) / 2
-
-
-def _log(ratio: FloatArray) -> FloatArray:
-    return np.log(ratio + _LEAST)
-
-
-def _compress(amplitude: FloatArray) -> FloatArray:
-    """Take the fourth root: as good as a logarithm, and 0 for a flat image."""
-    return amplitude**0.25
-
-
-def _hues(images: FloatArray) -> FloatArray:
-    """Return (n, 6): by how much each channel tops, then trails, both the others."""
-    channels = list(images.swapaxes(0, 1))
-    means = []
-    for sign, nearer in (1, np.maximum), (-1, np.minimum):
-        for index, channel in enumerate(channels):
-            rival = nearer(channels[index - 1], channels[index - 2])
-            margin = nearer(channel, rival) - rival
-            means.append(
-                sign * margin.reshape(len(images), -1).mean(axis=1, dtype=float)
-            )
-    return np.column_stack(means)
-
-
-def _correlations(planes: list[FloatArray]) -> FloatArray:
-    """Return (n, 3): the correlations of three planes with mean 0; 0 if one is flat."""
-    flat = [plane.reshape(len(plane), -1) for plane in planes]
-    sizes = [np.sqrt((x * x).mean(axis=1)) for x in flat]
-    scaled = [
-        (x, np.where(size > 0, size, 1)) for x, size in zip(flat, sizes, strict=True)
-    ]
-    pairs = combinations(scaled, 2)
-    return np.column_stack([(x * y).mean(axis=1) / (a * b) for (x, a), (y, b) in pairs])
+def _correlation(means: Means, pair: tuple[int, int]) -> FloatArray:
+    """Return (1, pools): the correlation of two planes, or 0 if one is flat."""
+    first, second = (means[index, "powers"] for index in pair)
+    covariance = means[pair, "product"].value - first.value * second.value
+    deviations = deviation_of(first) * deviation_of(second)
+    return covariance / np.where(deviations > 0, deviations, np.inf)

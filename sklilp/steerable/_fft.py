@@ -5,14 +5,13 @@ and transforms its zeros too. This one applies the mask as it reads and skips em
 columns. On the pyramid's bands it is about three times as fast as `scipy.fft`.
 """
 
-import math
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.fft import next_fast_len
 
-from sklilp._core import LANES, ComplexArray, FloatArray
+from sklilp._core import LANES, ComplexArray, FloatArray, scratch
 from sklilp.steerable._butterflies import Chirp, Plan, masked_inverse
 
 _LARGE_PRIME = 170  # Past this, Bluestein's method is quicker than a direct DFT.
@@ -41,22 +40,17 @@ def filter_to_real(spectra: ComplexArray, mask: FloatArray) -> FloatArray:
     It is the real part of what the positive frequencies alone give, doubled.
     """
     _, rows, cols = spectra.shape
-    one_sided = mask * _sidedness(cols)
+    one_sided = np.multiply(mask, _sidedness(cols), out=scratch(mask.shape, mask.dtype))
     return _run(spectra, one_sided, rows, cols, 1 / (rows * cols), n_parts=1)[:, 0]
 
 
 def spectra_of(images: FloatArray) -> ComplexArray:
     """Return ``fft2(images)`` for (n, h, w), by inverting them read backwards."""
     _, rows, cols = images.shape
-    values = images.astype(np.result_type(images.dtype, np.complex64))
-    everything = np.ones((1, rows, cols), images.dtype)
+    values = scratch(images.shape, np.result_type(images.dtype, np.complex64))
+    everything = scratch((1, rows, cols), images.dtype)
+    values[:], everything[:] = images, 1
     return _run(values, everything, rows, cols, 1, sign=-1)[:, 0].view(values.dtype)
-
-
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-    """Do as `numpy.empty`, but so that no vector straddles two cache lines."""
-    memory = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % 64)
 
 
 def _run(
@@ -71,7 +65,7 @@ def _run(
     """Return (n, k, rows, n_parts * cols): real parts, or both parts by turns."""
     n, height, width = values.shape
     dtype, precision = values.dtype, values.real.dtype
-    out = aligned_empty((n, len(masks), rows, n_parts * cols), precision)
+    out = scratch((n, len(masks), rows, n_parts * cols), precision)
     pitch = -(-width // LANES) * LANES + 1
     masked_inverse(
         np.ascontiguousarray(values),
@@ -79,7 +73,7 @@ def _run(
         dtype.type(gain),
         *_plan(height, rows, sign, dtype),
         *_plan(width, cols, sign, dtype),
-        aligned_empty((-(-rows // LANES) * pitch, LANES), dtype),
+        scratch((-(-rows // LANES) * pitch, LANES), dtype),
         out,
     )
     return out

@@ -1,10 +1,13 @@
 """Where each entry stands in the raw vector of joint statistics, and its name."""
 
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sklilp._core import IntArray, check_int, check_subset
 from sklilp.steerable._pyramid import check_pyramid
@@ -13,22 +16,89 @@ CONSTRAINTS = ("marginal", "raw_correlation", "magnitude", "phase")
 PIXEL_STATISTICS = ("mean", "variance", "skew", "kurtosis", "min", "max")
 
 
+class Statistics(NamedTuple):
+    """The parts of the raw vector, in its order. N scales have K orientations each."""
+
+    pixel: Any  # as in PIXEL_STATISTICS
+    skew: Any  # (N + 1,), of each lowpass image
+    kurtosis: Any  # (N + 1,)
+    highpass: Any  # (1,): its variance
+    lowpass: Any  # (N + 1, lags): autocovariances
+    auto: Any  # (N, K, lags): autocovariances of the magnitudes
+    cross: Any  # (N, pairs of orientations)
+    parent: Any  # (N - 1, K, K)
+    phase: Any  # (N - 1, K, 2 K): with the parents' real parts, then the imaginary
+
+
+class _Part(NamedTuple):
+    constraint: str
+    name: str  # a template, filled with a label from each axis
+    axes: list[Sequence[Any]]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes))
+
+
 class _Column(NamedTuple):
     constraint: str
     scale: int
     name: str
 
 
+class Layout(NamedTuple):
+    """The three sizes that define a raw vector."""
+
+    n_scales: int
+    n_orientations: int
+    neighborhood: int
+
+    def split(self, rows: NDArray[Any]) -> Statistics:
+        """Return views of the parts of (..., n_statistics) rows of full width."""
+        views, start = [], 0
+        for part in _parts(self):
+            values = rows[..., start : (start := start + math.prod(part.shape))]
+            views.append(values.reshape(*rows.shape[:-1], *part.shape))
+        return Statistics(*views)
+
+    def owners(self) -> NDArray[np.str_]:
+        """Name the constraint of each column."""
+        parts = _parts(self)
+        widths = [math.prod(part.shape) for part in parts]
+        return np.repeat([part.constraint for part in parts], widths)
+
+
+@lru_cache(maxsize=16)
+def _parts(layout: Layout) -> Statistics:
+    lowpasses, scales, children = (range(layout.n_scales + k) for k in (1, 0, -1))
+    bands = range(layout.n_orientations)
+    shifts = [f"dy{dy}_dx{dx}" for dy, dx in lags(layout.neighborhood)]
+    pairs = [f"o{k}_o{j}" for k, j in combinations(bands, 2)]
+    parents = list(product(("real", "imag"), bands))
+    return Statistics(
+        pixel=_Part("marginal", "pixel_{0}", [PIXEL_STATISTICS]),
+        skew=_Part("marginal", "lowpass_skew_s{0}", [lowpasses]),
+        kurtosis=_Part("marginal", "lowpass_kurtosis_s{0}", [lowpasses]),
+        highpass=_Part("marginal", "highpass_{0}", [["variance"]]),
+        lowpass=_Part("raw_correlation", "s{0}_{1}", [lowpasses, shifts]),
+        auto=_Part("magnitude", "auto_s{0}_o{1}_{2}", [scales, bands, shifts]),
+        cross=_Part("magnitude", "cross_s{0}_{1}", [scales, pairs]),
+        parent=_Part("magnitude", "parent_s{0}_o{1}_o{2}", [children, bands, bands]),
+        phase=_Part("phase", "{2[0]}_s{0}_o{1}_o{2[1]}", [children, bands, parents]),
+    )
+
+
 def check_layout(
     n_scales: int, n_orientations: int, neighborhood: int, constraints: Collection[str]
-) -> None:
-    check_pyramid(n_scales, n_orientations)
-    check_int("neighborhood", neighborhood, 3, 31)
+) -> Layout:
+    sizes = check_pyramid(n_scales, n_orientations)
+    layout = Layout(*sizes, check_int("neighborhood", neighborhood, 3, 31))
     if neighborhood % 2 == 0:
         raise ValueError(f"neighborhood must be odd; got {neighborhood}.")
     check_subset("constraints", constraints, CONSTRAINTS)
     if n_scales == 1 and set(constraints) == {"phase"}:
         raise ValueError('The "phase" constraint alone needs n_scales of 2 or more.')
+    return layout
 
 
 def lags(neighborhood: int) -> list[tuple[int, int]]:
@@ -128,27 +198,12 @@ def statistic_scales(
 def _columns(
     n_scales: int, n_orientations: int, neighborhood: int, constraints: Collection[str]
 ) -> list[_Column]:
-    check_layout(n_scales, n_orientations, neighborhood, constraints)
-    columns = _every_column(n_scales, range(n_orientations), lags(neighborhood))
-    return [column for column in columns if column.constraint in constraints]
+    layout = check_layout(n_scales, n_orientations, neighborhood, constraints)
+    return [x for x in _every_column(layout) if x.constraint in constraints]
 
 
-def _every_column(
-    n_scales: int, bands: range, shifts: list[tuple[int, int]]
-) -> Iterator[_Column]:
-    lowpasses, scales, children = (range(n_scales + extra) for extra in (1, 0, -1))
-    for name in PIXEL_STATISTICS:
-        yield _Column("marginal", 0, f"pixel_{name}")
-    for name, s in product(("skew", "kurtosis"), lowpasses):
-        yield _Column("marginal", s, f"lowpass_{name}_s{s}")
-    yield _Column("marginal", 0, "highpass_variance")
-    for s, (dy, dx) in product(lowpasses, shifts):
-        yield _Column("raw_correlation", s, f"s{s}_dy{dy}_dx{dx}")
-    for s, k, (dy, dx) in product(scales, bands, shifts):
-        yield _Column("magnitude", s, f"auto_s{s}_o{k}_dy{dy}_dx{dx}")
-    for s, (k, j) in product(scales, combinations(bands, 2)):
-        yield _Column("magnitude", s, f"cross_s{s}_o{k}_o{j}")
-    for s, k, j in product(children, bands, bands):
-        yield _Column("magnitude", s, f"parent_s{s}_o{k}_o{j}")
-    for s, k, part, j in product(children, bands, ("real", "imag"), bands):
-        yield _Column("phase", s, f"{part}_s{s}_o{k}_o{j}")
+def _every_column(layout: Layout) -> Iterator[_Column]:
+    for part in _parts(layout):
+        for labels in product(*part.axes):
+            scale = labels[0] if "s{0}" in part.name else 0
+            yield _Column(part.constraint, scale, part.name.format(*labels))

@@ -1,250 +1,206 @@
-"""Means of local measures of one octave's bands: the loops under the features.
+"""The local measures of pixels and of one octave, whose means the features are made of.
 
-Planes are flat, (n, k, pixels), unless a kernel needs neighbours. Sums run in the
-images' precision over short blocks, and in double between blocks.
+Each is a function of one `image`, channel and position (`at`), for `sklilp._pooling`
+to average. Arrays are (n, positions), or (n, orientations, positions).
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
-
-_BLOCK = 2048  # pixels
-_SHORT_BLOCK = 256
+from sklilp._core import ComplexArray, FloatArray, IntArray, inlined
+from sklilp._pooling import pooled_at
 
 
-@kernel(inline="always")
-def _block(start: int, size: int) -> range:
-    # Unsigned indices spare numba the test for negative ones, which stops SIMD.
-    return range(np.uintp(start), np.uintp(min(start + _BLOCK, size)))
+class Powers(NamedTuple):
+    value: Any
+    square: Any
 
 
-@kernel
-def autocovariances(
-    spectra: ComplexArray, weights: FloatArray, down: FloatArray, across: FloatArray
-) -> FloatArray:
-    """Return (n, dy, dx): a few lags of the inverse DFT of ``weights * |spectra|^2``.
+@inlined
+def powers(image: int, _: int, at: int, pixels: FloatArray) -> Powers:
+    value = np.float64(pixels[image, at])  # or a smooth window would have no variance
+    return Powers(value, value * value)
 
-    `down` (2, n_dy, h) and `across` (2, n_dx, w) hold each lag's cosine and sine. The
-    power is even, so half its rows are enough.
+
+class Deviations(NamedTuple):
+    """Powers of a pixel's distance from the mean."""
+
+    absolute: Any
+    square: Any
+    eighth_above: Any  # 0 below the mean
+    eighth_below: Any
+
+
+@inlined
+def deviations(
+    image: int, _: int, at: int, pixels: FloatArray, means: FloatArray
+) -> Deviations:
+    deviation = np.float64(pixels[image, at]) - pooled_at(means, image, at)
+    square = deviation * deviation
+    eighth = (square * square) * (square * square)
+    above = eighth if deviation > 0 else 0.0
+    return Deviations(abs(deviation), square, above, eighth - above)
+
+
+class Product(NamedTuple):
+    value: Any
+
+
+@inlined
+def plane_product(
+    image: int, _: int, at: int, first: FloatArray, second: FloatArray
+) -> Product:
+    return Product(np.float64(first[image, at]) * second[image, at])
+
+
+@inlined
+def lagged_product(
+    image: int, lag: int, at: int, pixels: FloatArray, ends: IntArray
+) -> Product:
+    """Multiply the two pixels at the offsets `ends` (lags, 2)."""
+    return Product(pixels[image, at + ends[lag, 0]] * pixels[image, at + ends[lag, 1]])
+
+
+class Hues(NamedTuple):
+    """By how much R, G or B tops both the others, and by how much it trails both."""
+
+    red: Any
+    green: Any
+    blue: Any
+    cyan: Any
+    magenta: Any
+    yellow: Any
+
+
+@inlined
+def hues(image: int, _: int, at: int, rgb: FloatArray) -> Hues:
+    red, green, blue = rgb[image, 0, at], rgb[image, 1, at], rgb[image, 2, at]
+    zero = rgb.dtype.type(0)
+    return Hues(
+        red=max(red - max(green, blue), zero),
+        green=max(green - max(red, blue), zero),
+        blue=max(blue - max(red, green), zero),
+        cyan=max(min(green, blue) - red, zero),
+        magenta=max(min(red, blue) - green, zero),
+        yellow=max(min(red, green) - blue, zero),
+    )
+
+
+class Strength(NamedTuple):
+    """What an octave's bands hold together: see `BandSums`."""
+
+    total: Any
+    total_squared: Any
+    resultant: Any
+    coherence: Any  # the resultant's share of the total
+    ridge: Any  # the even filters' response, times the total
+
+
+@inlined
+def strength(
+    image: int,
+    _: int,
+    at: int,
+    totals: FloatArray,
+    resultants: FloatArray,
+    evens: FloatArray,
+) -> Strength:
+    total, resultant = totals[image, at], resultants[image, at]
+    return Strength(
+        total=total,
+        total_squared=total * total,
+        resultant=resultant,
+        coherence=resultant / total,
+        ridge=evens[image, at] * total,
+    )
+
+
+class Spread(NamedTuple):
+    deviation: Any  # absolute, from the mean
+
+
+@inlined
+def spread(
+    image: int, _: int, at: int, totals: FloatArray, means: FloatArray
+) -> Spread:
+    return Spread(abs(totals[image, at] - pooled_at(means, image, at)))
+
+
+class Resultant(NamedTuple):
+    length: Any
+
+
+@inlined
+def resultant(
+    image: int, _: int, at: int, envelopes: FloatArray, doubled: FloatArray
+) -> Resultant:
+    """Add the bands' envelopes as `BandSums` adds their magnitudes."""
+    x = y = envelopes.dtype.type(0)
+    for band in range(envelopes.shape[1]):
+        x += envelopes[image, band, at] * doubled[0, band]
+        y += envelopes[image, band, at] * doubled[1, band]
+    return Resultant(np.sqrt(x * x + y * y))
+
+
+class Slopes(NamedTuple):
+    """An envelope, and the size of its gradient along and across its band's lines."""
+
+    height: Any
+    along: Any
+    across: Any
+
+
+@inlined
+def slopes(
+    image: int,
+    band: int,
+    at: int,
+    envelopes: FloatArray,
+    width: int,
+    normals: FloatArray,
+) -> Slopes:
+    """Measure the 2x2 square whose top left is `at`, in flat rows of `width`.
+
+    `normals` (2, k) holds the cosine and sine of the angle across each band's lines.
     """
-    n, height, width = spectra.shape
-    precision = weights.dtype.type
-    power = np.empty(width, precision)
-    sums = np.empty((2, down.shape[1], width), precision)
-    out = np.empty((n, down.shape[1], across.shape[1]))
-    for i in range(n):
-        sums.fill(0)
-        for row in range(height // 2 + 1):
-            twins = precision(2 if 0 < 2 * row < height else 1)
-            for col in range(width):
-                z = spectra[i, row, col]
-                power[col] = (z.real * z.real + z.imag * z.imag) * weights[row, col]
-            for dy in range(down.shape[1]):
-                cos, sin = twins * down[0, dy, row], twins * down[1, dy, row]
-                for col in range(width):
-                    sums[0, dy, col] += cos * power[col]
-                    sums[1, dy, col] += sin * power[col]
-        for dy in range(down.shape[1]):
-            for dx in range(across.shape[1]):
-                total = precision(0)
-                for col in range(width):
-                    total += sums[0, dy, col] * across[0, dx, col]
-                    total -= sums[1, dy, col] * across[1, dx, col]
-                out[i, dy, dx] = total / (height * width)
-    return out
+    right, half = np.uintp(1), envelopes.dtype.type(0.5)
+    height = envelopes[image, band, at]
+    falling = envelopes[image, band, at + width + right] - height
+    rising = envelopes[image, band, at + right] - envelopes[image, band, at + width]
+    dx, dy = half * (falling + rising), half * (falling - rising)
+    cos, sin = normals[0, band], normals[1, band]
+    return Slopes(
+        height, along=abs(dy * cos - dx * sin), across=abs(dx * cos + dy * sin)
+    )
 
 
-@kernel
-def combine_bands(
-    bands: ComplexArray, doubled: FloatArray, floor: float
-) -> tuple[FloatArray, FloatArray]:
-    """Return the magnitudes ``hypot(abs(bands), floor)``, and six means (n, 6).
+class Interlevel(NamedTuple):
+    """A band times its parent z with the phase doubled: child * conj(z)^2 / |z|."""
 
-    They are of t, t^2, r, r / t, e t and |t - mean t|. At each pixel, t is the total of
-    the magnitudes, e that of the even filters' responses, and r the length of the
-    magnitudes' resultant. In it each band points at twice its angle, whose cosine and
-    sine are `doubled` (2, k), so that crossing bands cancel.
-    """
-    n, n_bands, size = bands.shape
-    precision = doubled.dtype.type
-    least = precision(floor * floor)
-    magnitudes, totals = np.empty(bands.shape, precision), np.empty(size, precision)
-    sums = np.empty((4, _SHORT_BLOCK), precision)  # stays in the fastest cache
-    means = np.zeros((n, 6))
-    for i in range(n):
-        for start in range(0, size, _SHORT_BLOCK):
-            at, count = np.uintp(start), np.uintp(min(_SHORT_BLOCK, size - start))
-            sums.fill(0)
-            for k in range(n_bands):
-                for p in range(count):
-                    re, im = bands[i, k, at + p].real, bands[i, k, at + p].imag
-                    magnitudes[i, k, at + p] = np.sqrt(re * re + im * im + least)
-                    sums[3, p] += re
-                cos, sin = doubled[0, k], doubled[1, k]
-                for p in range(count):
-                    length = magnitudes[i, k, at + p]
-                    sums[0, p] += length
-                    sums[1, p] += length * cos
-                    sums[2, p] += length * sin
-
-            total = square = resultant = share = ridge = precision(0)
-            for p in range(count):
-                t, x, y, e = sums[0, p], sums[1, p], sums[2, p], sums[3, p]
-                r = np.sqrt(x * x + y * y)
-                totals[at + p] = t
-                total += t
-                square += t * t
-                resultant += r
-                share += r / t
-                ridge += e * t
-            for j, part in enumerate((total, square, resultant, share, ridge)):
-                means[i, j] += part / size
-
-        mean = precision(means[i, 0])
-        for start in range(0, size, _BLOCK):
-            deviation = precision(0)
-            for p in _block(start, size):
-                deviation += abs(totals[p] - mean)
-            means[i, 5] += deviation / size
-    return magnitudes, means
+    real: Any
+    imag: Any
+    magnitude: Any
+    power: Any
 
 
-@kernel
-def resultant_means(magnitudes: FloatArray, doubled: FloatArray) -> FloatArray:
-    """Return (n,): the mean length of the resultant that `combine_bands` describes."""
-    n, n_bands, size = magnitudes.shape
-    means = np.zeros(n)
-    for i in range(n):
-        for p in range(size):
-            x = y = doubled.dtype.type(0)
-            for k in range(n_bands):
-                x += magnitudes[i, k, p] * doubled[0, k]
-                y += magnitudes[i, k, p] * doubled[1, k]
-            means[i] += np.sqrt(x * x + y * y) / size
-    return means
-
-
-@kernel
-def every_second(planes: ComplexArray) -> ComplexArray:
-    """Return a copy of ``planes[:, :, ::2, ::2]``, for even sides."""
-    n, count, height, width = planes.shape
-    out = np.empty((n, count, height // 2, width // 2), planes.dtype)
-    for i in range(n):
-        for k in range(count):
-            for row in range(height // 2):
-                for col in range(np.uintp(width // 2)):
-                    out[i, k, row, col] = planes[i, k, 2 * row, col + col]
-    return out
-
-
-@kernel
-def blur_and_pick(planes: FloatArray, rows: IntArray, cols: IntArray) -> FloatArray:
-    """Blur planes (n, k, h, w) by [1, 2, 1] / 4 both ways, at some rows and columns."""
-    n, n_bands, height, width = planes.shape
-    out = np.empty((n, n_bands, len(rows), len(cols)), planes.dtype)
-    line, blurred = np.empty(width + 2, planes.dtype), np.empty(width, planes.dtype)
-    two, sixteenth = planes.dtype.type(2), planes.dtype.type(1 / 16)
-    for i in range(n):
-        for k in range(n_bands):
-            for r, row in enumerate(rows):
-                above, below = row - 1, row + 1 - height  # Negative indices wrap.
-                for col in range(width):
-                    sides = planes[i, k, above, col] + planes[i, k, below, col]
-                    line[col + 1] = (sides + two * planes[i, k, row, col]) * sixteenth
-                line[0], line[width + 1] = line[width], line[1]
-                for col in range(width):
-                    blurred[col] = line[col] + two * line[col + 1] + line[col + 2]
-                for c in range(len(cols)):
-                    out[i, k, r, c] = blurred[np.uintp(cols[c])]
-    return out
-
-
-@kernel
-def slope_means(planes: FloatArray, normals: FloatArray) -> FloatArray:
-    """Return (n, 3, k): the mean of each plane, and of its |slope| along and across.
-
-    `normals` (2, k) holds the cosine and sine of the direction across each band's
-    lines. Slopes are taken over squares of 2x2 pixels, which wrap around.
-    """
-    n, n_bands, height, width = planes.shape
-    size, precision = height * width, planes.dtype.type
-    here, right = np.empty(size + width, precision), np.empty(size + width, precision)
-    down = np.uintp(width)
-    means = np.zeros((n, 3, n_bands))
-    for i in range(n):
-        for k in range(n_bands):
-            plane = planes[i, k].ravel()
-            for p in range(size):
-                here[p] = plane[p]
-            for p in range(size - 1):
-                right[p] = plane[p + 1]
-            for p in range(0, size, width):
-                right[p + width - 1] = plane[p]
-            for p in range(width):
-                here[size + p], right[size + p] = here[p], right[p]
-
-            cos, sin = normals[0, k], normals[1, k]
-            for start in range(0, size, _BLOCK):
-                total = along = across = precision(0)
-                for q in _block(start, size):
-                    falling = right[q + down] - here[q]
-                    rising = right[q] - here[q + down]
-                    dx, dy = falling + rising, falling - rising
-                    total += here[q]
-                    along += abs(dy * cos - dx * sin)
-                    across += abs(dx * cos + dy * sin)
-                means[i, 0, k] += total / size
-                means[i, 1, k] += along / (2 * size)
-                means[i, 2, k] += across / (2 * size)
-    return means
-
-
-@kernel
-def interlevel_means(
-    children: ComplexArray, parents: ComplexArray, lengths: FloatArray
-) -> FloatArray:
-    """Return (n, 4, k): the means of Re, Im, abs and abs^2 of an interlevel product.
-
-    It is ``child * conj(z)**2 / |z|``, for parents z with the floored `lengths`.
-    """
-    n, n_bands, size = parents.shape
-    means = np.zeros((n, 4, n_bands))
-    for i in range(n):
-        for k in range(n_bands):
-            for start in range(0, size, _BLOCK):
-                real = imag = weight = square = lengths.dtype.type(0)
-                for p in _block(start, size):
-                    c, z, length = children[i, k, p], parents[i, k, p], lengths[i, k, p]
-                    x = (z.real * z.real - z.imag * z.imag) / length
-                    y = (z.real + z.real) * z.imag / length
-                    real += c.real * x + c.imag * y
-                    imag += c.imag * x - c.real * y
-                    power = (c.real * c.real + c.imag * c.imag) * length * length
-                    weight += np.sqrt(power)
-                    square += power
-                for j, part in enumerate((real, imag, weight, square)):
-                    means[i, j, k] += part / size
-    return means
-
-
-@kernel
-def tail_means(pixels: FloatArray) -> FloatArray:
-    """Return (n, 4): the means of |x| and x^2, and of x^8 above and below 0."""
-    n, size = pixels.shape
-    zero = pixels.dtype.type(0)
-    means = np.zeros((n, 4))
-    for i in range(n):
-        for start in range(0, size, _BLOCK):
-            first = second = above = below = zero
-            for p in _block(start, size):
-                x = pixels[i, p]
-                # The floor keeps out subnormal numbers, which are very slow.
-                square = max(x * x, pixels.dtype.type(1e-9))
-                eighth = (square * square) * (square * square)
-                first += abs(x)
-                second += x * x
-                above += eighth if x > zero else zero
-                below += eighth if x < zero else zero
-            for j, part in enumerate((first, second, above, below)):
-                means[i, j] += part / size
-    return means
+@inlined
+def interlevel(
+    image: int,
+    band: int,
+    at: int,
+    children: ComplexArray,
+    parents: ComplexArray,
+    parent_magnitudes: FloatArray,
+) -> Interlevel:
+    child, parent = children[image, band, at], parents[image, band, at]
+    length = parent_magnitudes[image, band, at]
+    x = (parent.real * parent.real - parent.imag * parent.imag) / length
+    y = (parent.real + parent.real) * parent.imag / length
+    power = (child.real * child.real + child.imag * child.imag) * length * length
+    return Interlevel(
+        real=child.real * x + child.imag * y,
+        imag=child.imag * x - child.real * y,
+        magnitude=np.sqrt(power),
+        power=power,
+    )

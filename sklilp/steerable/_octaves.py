@@ -1,125 +1,99 @@
-"""Measures each octave of a stack of images, for `_features` to make columns from.
+"""Takes one tile through the pyramid, and pools the local measures of each octave.
 
 The octaves are the highpass, split by orientation like any scale, and then the scales.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Set
-from functools import lru_cache
-from itertools import product
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from sklilp._core import FloatArray, IntArray
+from sklilp._core import FloatArray
+from sklilp._pooling import Axis, Grid, Pooling
 from sklilp.steerable import _local
+from sklilp.steerable._autocovariance import autocovariance
+from sklilp.steerable._bands import BandSums, directions, halve, sum_bands, wrapped
 from sklilp.steerable._fft import filter_spectra
+from sklilp.steerable._layout import Layout
 from sklilp.steerable._masks import octave_masks
-from sklilp.steerable._periodic import periodic_spectra
-from sklilp.steerable._pyramid import Scale, flatten
+from sklilp.steerable._periodic import margins, periodic_spectra
+from sklilp.steerable._pyramid import Scale, every_second, flatten
 
-FLOOR = 1e-3  # under every magnitude, as a share of the image's standard deviation
-_TILE = 512  # pixels a side
+NamedMeans: TypeAlias = Iterator[tuple[str, Any]]
+
+_FILTER_REACH = 2  # samples of its own scale, over which a filter answers most
 
 
 def measure_octaves(
-    images: FloatArray,
-    gain: FloatArray,
-    n_scales: int,
-    n_orientations: int,
-    neighborhood: int,
-    wanted: Set[str],
-) -> dict[str, FloatArray]:
-    """Return named measures (n, octave, ...) of each image times its `gain`.
+    images: FloatArray, layout: Layout, wanted: Collection[str], pooling: Pooling
+) -> NamedMeans:
+    """Yield each octave's means by name, for (n, h, w) of about unit variance.
 
-    `wanted` chooses among those of the "spectra" and of the bands' "totals",
-    "envelopes" and "phases". All are means over positions, so a large image can be
-    measured in tiles, which bounds the memory and keeps the work in the cache.
+    `wanted` chooses among the "variance", "autocovariance", and the bands' "sums",
+    "envelopes" and "phases". The first octave has no "interlevel".
     """
-    tiles = list(_tiles(images.shape[1:], max(_TILE, 32 * 2**n_scales)))
-    means: dict[str, Any] = defaultdict(float)
-    for rows, cols in tiles:
-        spectra = periodic_spectra(images[:, rows, cols], gain, 2 ** (n_scales - 1))
-        found = defaultdict(list)
-        finest = Scale(spectra, n_orientations)
-        for name, values in _measure(finest, n_scales, neighborhood, wanted):
-            found[name].append(values)
-        for name, octaves in found.items():
-            means[name] += np.array(octaves, float).swapaxes(0, 1) / len(tiles)
-    return dict(means)
-
-
-def _tiles(shape: tuple[int, ...], longest: int) -> Iterator[tuple[slice, ...]]:
-    """Cover an image evenly with the fewest tiles of one size."""
-    spans = []
-    for size in shape:
-        count = math.ceil(size / longest)
-        side = math.ceil(size / count)
-        starts = np.linspace(0, size - side, count).round().astype(int)
-        spans.append([slice(start, start + side) for start in starts])
-    return product(*spans)
-
-
-def _measure(
-    scale: Scale, n_scales: int, neighborhood: int, wanted: Set[str]
-) -> Iterator[tuple[str, FloatArray]]:
-    """Yield each octave's measures by name. The first has no "interlevel"."""
-    dtype = scale.spectra.real.dtype
-    normals, doubled = _directions(scale.n_orientations, dtype)
-    children = None
-    for s in range(-1, n_scales):
+    multiple = 2 ** (layout.n_scales - 1)
+    scale = Scale(periodic_spectra(images, multiple), layout.n_orientations)
+    dtype, children = images.dtype, None
+    for s in range(-1, layout.n_scales):
         scale = scale.coarser() if s > 0 else scale
-        gain = 4.0 ** -max(s, 0)  # Cropping a spectrum multiplies its image by 4.
+        spacing = 2 ** max(s, 0)
+        gain = 1 / spacing**2  # Cropping a spectrum multiplies its image by 4.
+        grid = _grid(pooling.shape, multiple, scale.shape, _FILTER_REACH * 2.0**s)
         masks = octave_masks(scale.shape, scale.n_orientations, dtype, s < 0)
-        if "spectra" in wanted:
-            waves = _waves(scale.shape, neighborhood, dtype)
-            sums = _local.autocovariances(scale.spectra, masks.power, *waves)
-            yield "autocovariance", sums * (gain**2 / masks.power.size)
-        if wanted == {"spectra"}:
+        if "variance" in wanted or "autocovariance" in wanted:
+            limit = layout.neighborhood if "autocovariance" in wanted else 1
+            (means,) = autocovariance(scale.spectra, masks.power, limit, grid, pooling)
+            yield "autocovariance", _local.Product(means * gain**2)
+        if not {"sums", "envelopes", "phases"}.intersection(wanted):
             continue
 
         bands = filter_spectra(scale.spectra, masks.bands, gain=gain)
-        magnitudes, means = _local.combine_bands(flatten(bands), doubled, FLOOR)
-        yield "totals", means
+        sums, weights = sum_bands(flatten(bands)), pooling.weights(grid)
+        strength = weights.mean(
+            _local.strength, sums.totals, sums.resultants, sums.evens
+        )
+        yield "strength", strength
+        mean_totals = weights.spread(strength.total.astype(dtype))
+        yield "spread", weights.mean(_local.spread, sums.totals, mean_totals)
         if "envelopes" in wanted:
-            near = _halve(magnitudes.reshape(bands.shape))
-            wide = _halve(near)
-            yield "near_slopes", _local.slope_means(near, normals)
-            yield "wide_slopes", _local.slope_means(wide, normals)
-            yield "wide_resultant", _local.resultant_means(flatten(wide), doubled)
+            yield from _measure_envelopes(sums, grid, multiple, pooling)
         if "phases" in wanted:
             if children is not None:
-                planes = flatten(children), flatten(bands), magnitudes
-                yield "interlevel", _local.interlevel_means(*planes)
-            # The highpass already lies on the next octave's grid.
-            children = _local.every_second(bands) if s >= 0 else bands
+                planes = flatten(children), flatten(bands), sums.magnitudes
+                k = scale.n_orientations
+                yield "interlevel", weights.mean(_local.interlevel, *planes, channels=k)
+            if s < layout.n_scales - 1:  # The highpass is on the next grid already.
+                children = every_second(bands) if s >= 0 else bands
+        del bands, sums  # so that the next octave takes their memory
 
 
-def _halve(planes: FloatArray) -> FloatArray:
-    return _local.blur_and_pick(planes, *map(_even_places, planes.shape[2:]))
+def _measure_envelopes(
+    sums: BandSums, grid: Grid, multiple: int, pooling: Pooling
+) -> NamedMeans:
+    """Measure the magnitudes halved once ("near"), and twice ("wide")."""
+    n, k, _ = sums.magnitudes.shape
+    normals, doubled = directions(k, sums.magnitudes.dtype)
+    envelopes = sums.magnitudes.reshape(n, k, *grid.shape)
+    for name in "near_slopes", "wide_slopes":
+        envelopes = halve(envelopes)
+        reach = grid.reach + grid.rows.spacing
+        grid = _grid(pooling.shape, multiple, envelopes.shape[2:], reach)
+        squares = wrapped(envelopes, 0, 1)
+        between = Grid(grid.rows.moved(0.5), grid.cols.moved(0.5), reach)
+        weights = pooling.weights(between.stored_in(squares.shape[2:]))
+        inputs = flatten(squares), np.uintp(squares.shape[3]), normals
+        yield name, weights.mean(_local.slopes, *inputs, channels=k)
+    weights = pooling.weights(grid)
+    yield "wide_resultant", weights.mean(_local.resultant, flatten(envelopes), doubled)
 
 
-@lru_cache(maxsize=128)
-def _even_places(size: int) -> IntArray:
-    """Count by two from 0 both ways round a circle, as a mirror image would too."""
-    index = np.arange(size)
-    return index[np.minimum(index, size - index) % 2 == 0]
-
-
-@lru_cache(maxsize=32)
-def _directions(n_orientations: int, dtype: Any) -> tuple[FloatArray, ...]:
-    """Return the cosine and sine (2, k) of each band's angle, and of twice that."""
-    angles = np.pi / n_orientations * np.arange(n_orientations)
-    return tuple(np.array([np.cos(a), np.sin(a)], dtype) for a in (angles, 2 * angles))
-
-
-@lru_cache(maxsize=64)
-def _waves(shape: tuple[int, ...], reach: int, dtype: Any) -> tuple[FloatArray, ...]:
-    """Return the cosines and sines of 0 <= dy < `reach`, and of |dx| < `reach`."""
-    lags = np.arange(reach), np.arange(1 - reach, reach)
-    angles = (
-        2 * np.pi * np.outer(lag, np.fft.fftfreq(size))
-        for lag, size in zip(lags, shape, strict=True)
-    )
-    return tuple(np.array([np.cos(a), np.sin(a)], dtype) for a in angles)
+def _grid(
+    tile: tuple[int, ...], multiple: int, shape: tuple[int, ...], reach: float
+) -> Grid:
+    """Return the grid of a plane that spans the padded tile, from its corner."""
+    axes = []
+    for side, count in zip(tile, shape, strict=True):
+        before, after = margins(side, multiple)
+        axes.append(Axis(count, count, (before + side + after) / count, -before))
+    return Grid(axes[0], axes[1], reach)

@@ -12,35 +12,55 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from sklilp._core import ComplexArray, FloatArray, kernel
+from sklilp._core import ComplexArray, FloatArray, kernel, scratch
 from sklilp.steerable._fft import spectra_of
 
 
-def periodic_spectra(
-    images: FloatArray, gain: FloatArray, multiple: int
-) -> ComplexArray:
-    """Return the spectra of the periodic components of (n, h, w), times `gain` (n,).
+@lru_cache(maxsize=128)
+def quick_side(side: int, multiple: int) -> int:
+    """Return the least `multiple` from `side` up that is quick to transform."""
+    return multiple * scipy.fft.next_fast_len(math.ceil(side / multiple))
 
-    Each side is first padded at both ends, by reflection, to a `multiple` that is quick
-    to transform. The result is moved by half a pixel, so that keeping every second,
-    fourth or eighth sample picks the same places from an image and its mirror image.
+
+def margins(side: int, multiple: int) -> tuple[int, int]:
+    """Return the pixels to add before and after a side, to reach its `quick_side`."""
+    excess = quick_side(side, multiple) - side
+    return excess // 2, excess - excess // 2
+
+
+def periodic_spectra(images: FloatArray, multiple: int) -> ComplexArray:
+    """Return the spectra of the periodic components of (n, h, w).
+
+    Each side is first given its `margins`, by reflection. The result is moved by half
+    a pixel, so that keeping every second, fourth or eighth sample picks the same places
+    from an image and its mirror image.
     """
-    excess = [
-        multiple * scipy.fft.next_fast_len(math.ceil(size / multiple)) - size
-        for size in images.shape[1:]
-    ]
-    if any(excess):
-        margins = [(count // 2, count - count // 2) for count in excess]
-        images = np.pad(images, [(0, 0), *margins], mode="symmetric")
+    down, across = (margins(side, multiple) for side in images.shape[1:])
+    if any(down + across):
+        images = np.pad(images, [(0, 0), down, across], mode="symmetric")
     spectra = spectra_of(images)
     _remove_smooth_component(
         spectra,
         scipy.fft.fft(images[:, -1] - images[:, 0]),
         scipy.fft.fft(images[:, :, -1] - images[:, :, 0]),
         *(_half_pixel_shift(size, spectra.dtype) for size in images.shape[1:]),
-        gain.astype(images.dtype),
     )
     return spectra
+
+
+def with_real_nyquist(spectra: ComplexArray) -> ComplexArray:
+    """Return a copy that is not moved at the Nyquist frequency.
+
+    That wave is 0 between the pixels, so a real image that is moved would lose it.
+    """
+    _, height, width = spectra.shape
+    restored = scratch(spectra.shape, spectra.dtype)
+    restored[:] = spectra
+    if height % 2 == 0:
+        restored[:, height // 2] *= -1j
+    if width % 2 == 0:
+        restored[:, :, width // 2] *= -1j
+    return restored
 
 
 @lru_cache(maxsize=128)
@@ -55,25 +75,21 @@ def _remove_smooth_component(
     col_steps: ComplexArray,
     down: ComplexArray,
     across: ComplexArray,
-    gain: FloatArray,
 ) -> None:
-    """Solve Moisan's Poisson equation, then apply the shifts and the gain, in place.
+    """Solve Moisan's Poisson equation, then apply the shifts, in place.
 
     With a shift e = exp(-j w / 2) on each axis, a step between the borders has the
     factor 1 - exp(j w) = 2j Im(e) conj(e), and the Laplacian is -4 sum Im(e)^2.
     """
     n, height, width = spectra.shape
-    two, tiny = gain.dtype.type(2), gain.dtype.type(1e-30)
+    two, tiny = np.float32(2), np.float32(1e-30)
     for i in range(n):
         for row in range(height):
             e, col_step = down[row], col_steps[i, row] * down[row]
-            factor = gain[i]
             for col in range(width):
                 f = across[col]
                 row_step, z = row_steps[i, col] * f, spectra[i, row, col] * e * f
                 weight = two * (e.imag * e.imag + f.imag * f.imag) + tiny
                 real = (row_step.real * e.imag + col_step.real * f.imag) / weight
                 imag = (row_step.imag * e.imag + col_step.imag * f.imag) / weight
-                spectra[i, row, col] = complex(
-                    (z.real - imag) * factor, (z.imag + real) * factor
-                )
+                spectra[i, row, col] = complex(z.real - imag, z.imag + real)

@@ -33,22 +33,7 @@ def correlate(planes: FloatArray) -> FloatArray:
 
 
 @kernel
-def standardize(images: FloatArray, gain: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Return ``(image - mean) * gain`` for flat images (n, pixels), and the means."""
-    n, size = images.shape
-    out, means = np.empty_like(images), np.empty(n)
-    for i in range(n):
-        total, factor = 0.0, gain[i]
-        for p in range(size):
-            total += images[i, p]
-        means[i] = mean = total / size
-        for p in range(size):
-            out[i, p] = (images[i, p] - mean) * factor
-    return out, means
-
-
-@kernel
-def moments_of(planes: FloatArray, floor: FloatArray, ddof: int) -> FloatArray:
+def central_moments(planes: FloatArray, floor: FloatArray, ddof: int) -> FloatArray:
     """Return the variance, skew and kurtosis (3, n) of flat planes with mean 0."""
     n, size = planes.shape
     zero = planes.dtype.type(0)

@@ -1,13 +1,20 @@
 """The complex steerable pyramid of Portilla and Simoncelli, built from a spectrum."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_int
-from sklilp._input import check_images
+from sklilp._core import (
+    ComplexArray,
+    FloatArray,
+    ImagesLike,
+    batches,
+    check_int,
+    kernel,
+    scratch,
+)
+from sklilp._input import BadImageError, Raster, check_images
 from sklilp.steerable._fft import filter_spectra, filter_to_real, spectra_of
 from sklilp.steerable._masks import Masks, band_phase
 
@@ -37,7 +44,7 @@ class Scale:
         """Yield `gain` times the `bands` of some images, a few orientations at once."""
         masks, factor = self.masks.bands, gain * band_phase(self.n_orientations)
         # The groups set the order of later sums, so they must not depend on the batch.
-        for group in runs(len(masks), shape, _GROUP_PIXELS):
+        for group in batches(len(masks), shape, _GROUP_PIXELS):
             yield (
                 group,
                 filter_spectra(self.spectra[images], masks[group], shape, factor),
@@ -46,7 +53,7 @@ class Scale:
     def coarser(self) -> "Scale":
         """Return the next scale, which has the lower half of the frequencies."""
         n, height, width = self.spectra.shape
-        cropped = np.empty((n, height // 2, width // 2), self.spectra.dtype)
+        cropped = scratch((n, height // 2, width // 2), self.spectra.dtype)
         for rows in _low_frequencies(height):
             for cols in _low_frequencies(width):
                 cropped[:, rows, cols] = self.spectra[:, rows, cols]
@@ -66,10 +73,22 @@ def pad_images(images: FloatArray, n_scales: int) -> FloatArray:
     return np.pad(images, ((0, 0), (0, rows), (0, cols)), mode="symmetric")
 
 
-def runs(count: int, shape: tuple[int, ...], pixels: int) -> list[slice]:
-    """Divide `count` planes of a `shape` into runs of up to `pixels`, or one plane."""
-    step = max(1, pixels // math.prod(shape))
-    return [slice(start, start + step) for start in range(0, count, step)]
+def every_second(bands: ComplexArray) -> ComplexArray:
+    """Return a copy of ``bands[:, :, ::2, ::2]``, for even sides."""
+    n, count, height, width = bands.shape
+    out = scratch((n, count, height // 2, width // 2), bands.dtype)
+    _copy_every_second(
+        bands.reshape(-1, height, width), out.reshape(-1, *out.shape[2:])
+    )
+    return out
+
+
+@kernel
+def _copy_every_second(planes: ComplexArray, out: ComplexArray) -> None:
+    for i in range(len(out)):
+        for row in range(out.shape[1]):
+            for col in range(np.uintp(out.shape[2])):
+                out[i, row, col] = planes[i, 2 * row, col + col]
 
 
 def flatten(planes: Any) -> Any:
@@ -77,9 +96,20 @@ def flatten(planes: Any) -> Any:
     return planes.reshape(*planes.shape[:-2], -1)
 
 
-def check_pyramid(n_scales: int, n_orientations: int) -> None:
-    check_int("n_scales", n_scales, 1, 10)
-    check_int("n_orientations", n_orientations, 2, 16)
+def check_pyramid(n_scales: int, n_orientations: int) -> tuple[int, int]:
+    return (
+        check_int("n_scales", n_scales, 1, 10),
+        check_int("n_orientations", n_orientations, 2, 16),
+    )
+
+
+def refuse_missing(images: FloatArray) -> None:
+    if np.isnan(images.max()):
+        raise BadImageError(
+            "has missing pixels (masked, NaN or nodata), but the pyramid and the raw "
+            "statistics are defined on a whole rectangle. Crop them away, or use "
+            'JointStatsTransformer with output="features".'
+        )
 
 
 class SteerablePyramid(NamedTuple):
@@ -102,7 +132,12 @@ class SteerablePyramid(NamedTuple):
 
 
 def steerable_pyramid(
-    image: ImagesLike, n_scales: int = 4, n_orientations: int = 4
+    image: ImagesLike,
+    n_scales: int = 4,
+    n_orientations: int = 4,
+    *,
+    channels: str = "auto",
+    data_range: float | None = None,
 ) -> SteerablePyramid:
     """Split an image into complex bands by scale and orientation.
 
@@ -118,6 +153,8 @@ def steerable_pyramid(
         From 1 to 10.
     n_orientations : int, default=4
         From 2 to 16.
+    channels, data_range
+        As in :class:`~sklilp.JointStatsTransformer`.
 
     Returns
     -------
@@ -135,13 +172,19 @@ def steerable_pyramid(
     >>> abs(pyramid.bands[0]).mean(axis=(1, 2)).round(2)
     array([0.89, 0.32, 0.  , 0.32])
     """
-    check_pyramid(n_scales, n_orientations)
-    padded = pad_images(check_images([image])[0][None], n_scales)
-    scale = Scale(spectra_of(padded), n_orientations)
+    sizes = check_pyramid(n_scales, n_orientations)
+    images = check_images([image], channels=channels, data_range=data_range)
+    return images.apply(lambda raster: [_decompose(raster, *sizes)])[0]
+
+
+def _decompose(raster: Raster, n_scales: int, n_orientations: int) -> SteerablePyramid:
+    image = raster.read()[0]
+    refuse_missing(image)
+    scale = Scale(spectra_of(pad_images(image, n_scales)), n_orientations)
     highpass = filter_to_real(scale.spectra, np.sqrt(1 - scale.masks.lowpass))
     bands = []
     for _ in range(n_scales):
-        bands.append(scale.bands()[0])
+        bands.append(scale.bands()[0].copy())  # out of the scratch memory
         scale = scale.coarser()
     lowpass = filter_to_real(scale.spectra, np.sqrt(scale.masks.lowpass))
-    return SteerablePyramid(highpass[0], bands, lowpass[0])
+    return SteerablePyramid(highpass[0].copy(), bands, lowpass[0].copy())

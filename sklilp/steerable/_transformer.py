@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from sklilp._base import Extractor, ImageTransformer
-from sklilp._core import FloatArray, check_choice, check_flag, check_int
-from sklilp.steerable._features import Features
-from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
+from sklilp._core import FloatArray, Planes, check_choice, check_flag, check_int
+from sklilp.steerable._features import JointFeatures
+from sklilp.steerable._layout import CONSTRAINTS, Layout, check_layout, statistic_names
 from sklilp.steerable._statistics import raw_statistics
 from sklilp.steerable.synthesis import synthesize
 
@@ -44,6 +44,14 @@ class JointStatsTransformer(ImageTransformer):
     color : bool, default=False
         Add features of the hues, of the red-green and yellow-blue planes, and of how
         they go with luminance. Grey and colour images may be mixed.
+    channels : {"auto", "alpha", "bands"}, default="auto"
+        What an image's channels are. "auto" takes one for grey and three for RGB, and
+        the last of two or four for alpha if it looks like it. "bands" takes any
+        number, and describes their mean, each band and how they go together. The
+        other `output` is then of their mean.
+    data_range : float, optional
+        The value that means white. By default 255 for uint8, 65535 for uint16, and
+        otherwise 1.
     image_shape : tuple of int, optional
         (height, width) or (height, width, channels), if `X` holds flat rows.
     random_state : int or RandomState, optional
@@ -57,6 +65,10 @@ class JointStatsTransformer(ImageTransformer):
     ----------
     image_shape_ : tuple of (int, int) or None
         Size of the images seen in `fit`, or None if they differed.
+    n_bands_ : int or None
+        Number of bands seen in `fit`, if each band is described.
+    pixel_scale_ : tuple
+        The types and sizes of the values seen in `fit`, in no public layout.
     n_features_in_ : int
         Number of columns seen in `fit`. Set only for flat rows.
     feature_names_in_ : ndarray of str
@@ -96,6 +108,8 @@ class JointStatsTransformer(ImageTransformer):
         constraints: Sequence[str] = CONSTRAINTS,
         rotation_invariant: bool = False,
         color: bool = False,
+        channels: str = "auto",
+        data_range: float | None = None,
         image_shape: Sequence[int] | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
@@ -108,6 +122,8 @@ class JointStatsTransformer(ImageTransformer):
         self.constraints = constraints
         self.rotation_invariant = rotation_invariant
         self.color = color
+        self.channels = channels
+        self.data_range = data_range
         self.image_shape = image_shape
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -148,7 +164,7 @@ class JointStatsTransformer(ImageTransformer):
         return synthesize(
             X,
             shape,
-            **self._sizes(),
+            **self._layout()._asdict(),
             constraints=self.constraints,
             random_state=self.random_state,
             n_jobs=self.n_jobs,
@@ -156,9 +172,7 @@ class JointStatsTransformer(ImageTransformer):
         )
 
     def _check_params(self) -> None:
-        check_layout(
-            self.n_scales, self.n_orientations, self.neighborhood, self.constraints
-        )
+        self._layout()
         check_choice("output", self.output, ("features", "raw"))
         check_flag("rotation_invariant", self.rotation_invariant)
         if not isinstance(self.random_state, np.random.RandomState | None):
@@ -175,25 +189,28 @@ class JointStatsTransformer(ImageTransformer):
                 f"got {self.n_orientations}."
             )
 
-    def _sizes(self) -> dict[str, int]:
-        names = "n_scales", "n_orientations", "neighborhood"
-        return {name: int(getattr(self, name)) for name in names}
+    def _layout(self) -> Layout:
+        sizes = self.n_scales, self.n_orientations, self.neighborhood
+        return check_layout(*sizes, self.constraints)
 
-    def _features(self) -> Features:
-        return Features(
-            **self._sizes(),
-            constraints=tuple(self.constraints),
-            rotation_invariant=self.rotation_invariant,
-            color=self.color,
+    def _features(self, planes: Planes) -> JointFeatures:
+        constraints = tuple(self.constraints)
+        return JointFeatures(
+            self._layout(), constraints, self.rotation_invariant, planes
         )
+
+    def _grey_extractor(self) -> Extractor:
+        wanted = tuple(self.constraints)
+        return partial(raw_statistics, layout=self._layout(), wanted=wanted)
 
     def _feature_names(self) -> list[str]:
         if self.output == "raw":
-            return statistic_names(**self._sizes(), constraints=self.constraints)
-        return self._features().names()
+            return statistic_names(*self._layout(), self.constraints)
+        return super()._feature_names()
 
-    def _extractor(self) -> Extractor:
-        if self.output == "raw":
-            constraints = tuple(self.constraints)
-            return partial(raw_statistics, **self._sizes(), wanted=constraints)
-        return self._features()
+    def _tells_brightness(self) -> bool:
+        has_amplitudes = {"marginal", "raw_correlation"} & set(self.constraints)
+        return self.output == "raw" or bool(has_amplitudes)
+
+    def _allows_missing(self) -> bool:
+        return self.output != "raw"

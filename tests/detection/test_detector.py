@@ -38,9 +38,9 @@ def test_boxes_follow_turned_and_resized_objects(models, names):
     search.method = search.method._replace(select=lambda true_poses, *_: true_poses)
     _, truth = make_geon_scenes(5, names, scale_range=(0.7, 1.5), random_state=1)
     for objects in truth:
-        found = search.select(objects, (256, 256))
+        found = search.select(objects, np.zeros((256, 256)))
         assert_allclose(found[BOX].tolist(), objects[BOX].tolist(), atol=2)
-        cut = search.select(objects, (100, 100))
+        cut = search.select(objects, np.zeros((100, 100)))
         assert_array_equal(cut[BOX].tolist(), np.minimum(found[BOX].tolist(), 100))
 
 
@@ -157,7 +157,7 @@ def test_results_depend_on_neither_batch_nor_workers(detector, upright, n_scenes
 
 def test_a_fitted_detector_holds_only_plain_arrays(detector, models, upright):
     fitted = {name for name in vars(detector) if name not in detector.get_params()}
-    assert fitted == {"models_", "labels_"}
+    assert fitted == {"labels_", "models_", "pixel_scale_"}
     assert not np.shares_memory(detector.models_[0], models)
     saved = pickle.dumps(detector)
     expected = detector.predict(upright[0][:1])

@@ -10,7 +10,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.validation import check_is_fitted
 
-import sklilp
 from sklilp import GeonDetector
 from sklilp.detection import FrozenGeonDetector
 
@@ -106,7 +105,7 @@ def test_another_release_ignores_the_saved_scans(detector, upright, monkeypatch)
     scenes, truth = (part[:1] for part in upright)
     frozen = detector.freeze(scenes)
     frozen.scans_ = dict.fromkeys(frozen.scans_, "an older layout")
-    monkeypatch.setattr(sklilp, "__version__", "99")
+    monkeypatch.setattr("sklilp.detection._frozen.digest_of_package", lambda: "99")
     assert frozen.score(scenes, truth) == 1
 
 

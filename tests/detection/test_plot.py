@@ -67,7 +67,7 @@ def test_labels_stay_text(models):
 
 
 def test_an_empty_scene_in_other_units_is_drawn(detector):
-    scene = np.full((80, 80), 1000.0)
+    scene = np.full((80, 80), -1.5)
     assert len(plot_detections(detector, scene).lines) == 0
     assert len(plot_saliency(detector, scene)) == 3
 

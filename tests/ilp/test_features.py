@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklilp import ILPTransformer
-from sklilp.ilp import _measure, interlevel_product
+from sklilp.ilp import _features, interlevel_product
 
 GRASS = data.grass() / 255
 CAMERA = data.camera()[100:228, 180:276] / 255
@@ -140,12 +140,15 @@ def test_degenerate_images_are_finite_and_stable(shape):
     assert_allclose(transform(doubles + noise), rows, rtol=0, atol=1e-4)
     assert_allclose(transform(images), rows, rtol=0, atol=1e-3)
     for changed in (doubles + 1000, doubles * 1e-6, doubles * 1e6):
-        assert np.isfinite(transform(changed.astype(np.float32))).all()
+        rows = ILPTransformer(color=True).fit_transform(changed.astype(np.float32))
+        assert np.isfinite(rows).all()
 
 
 @pytest.mark.parametrize("gain", [1e-200, 1e40, 1e200])
 def test_contrast_beyond_floating_point_is_refused(gain):
-    with pytest.raises(ValueError, match="contrast lies outside"):
+    with pytest.raises(
+        ValueError, match=r"Sample 0 (has a contrast under|contains a value)"
+    ):
         describe(gain * CAMERA)
 
 
@@ -162,7 +165,7 @@ def test_tiles_of_a_large_image_give_the_row_of_the_whole(monkeypatch):
     image = np.block([[GRASS, data.camera() / 255], [data.brick() / 255, GRASS]])
     image = image[:700, :900]
     tiled = describe(image, n_levels=2)
-    monkeypatch.setattr(_measure, "_tiles", lambda side, _: [slice(side)])
+    monkeypatch.setattr(_features, "_SMALLEST_TILE", 900)
     whole = describe(image, n_levels=2)
     assert tiled != whole
     assert_same(tiled, whole, 0.15)

@@ -6,7 +6,9 @@ from scipy import ndimage
 from skimage import data
 
 from sklilp import JointStatsTransformer
-from sklilp.steerable import CONSTRAINTS, _features, _masks, _octaves
+from sklilp._pooling import Grid, Regions, WholeImages
+from sklilp.steerable import CONSTRAINTS, _bands, _features, _local, _masks, _octaves
+from sklilp.steerable._autocovariance import autocovariance, short_lags
 from sklilp.steerable._periodic import periodic_spectra
 
 ROWS, COLS = np.mgrid[:128, :128]
@@ -96,22 +98,20 @@ class TestMeaning:
         assert found["low_tail"] == pytest.approx(np.log1p((z.clip(max=0) ** 8).mean()))
 
     @pytest.mark.parametrize("shape", [(24, 40), (15, 21)])
-    def test_autocovariance_is_that_of_the_octave(self, shape):
-        image, gain = noise(1, *shape), np.ones(1)
-        means = _octaves.measure_octaves(image, gain, 1, 4, 3, {"spectra"})
-
-        power = abs(periodic_spectra(image, gain, 1)[0]) ** 2 / image.size
-        for found, is_highpass in zip(
-            means["autocovariance"][0], (True, False), strict=True
-        ):
-            mask = _masks.octave_masks(shape, 4, np.float64, is_highpass).power
-            expected = np.fft.ifft2(power * mask).real[:3, range(-2, 3)]
-            np.testing.assert_allclose(found, expected, atol=1e-12)
+    @pytest.mark.parametrize("is_highpass", [True, False])
+    def test_autocovariance_is_that_of_the_octave(self, shape, is_highpass):
+        spectra = periodic_spectra(noise(1, *shape), 1)
+        mask = _masks.octave_masks(shape, 4, np.float64, is_highpass).power
+        every_lag = np.fft.ifft2(abs(spectra[0]) ** 2 * mask).real / mask.size
+        for pooling in WholeImages(1, shape), Regions(np.ones(shape)):
+            found = autocovariance(spectra, mask, 5, Grid.of_pixels(shape), pooling)
+            expected = every_lag[*short_lags(5).T]
+            np.testing.assert_allclose(found.value[:, 0], expected, atol=1e-12)
 
     def test_a_wave_puts_its_energy_in_its_octave(self):
         found = one(np.cos(np.pi / 8 * (COLS + 0.5))).filter(like="energy")
         # Period 16 is scale 2, which columns 2 and 3 pair with an empty neighbour.
-        floor = _octaves.FLOOR
+        floor = _bands.FLOOR
         expected = (0.5**0.5 * np.array([floor, floor, floor**0.5, floor**0.5])) ** 0.25
         np.testing.assert_allclose(found, expected, rtol=1e-5)
 
@@ -136,7 +136,7 @@ class TestMeaning:
     def test_borders_make_no_false_edge(self):
         """The periodic component has the image's own Laplacian, with no wrap-around."""
         image = noise(24, 40) + COLS[:24, :40]
-        spectrum = periodic_spectra(image[None], np.ones(1), 1)[0]
+        spectrum = periodic_spectra(image[None], 1)[0]
         unshifted = ndimage.fourier_shift(spectrum, -0.5)
         periodic = np.fft.ifft2(unshifted)
         np.testing.assert_allclose(
@@ -159,7 +159,7 @@ class TestSize:
     def test_tiles_give_nearly_what_the_whole_does(self, monkeypatch):
         image = data.gravel()[:, :511]
         whole = one(image, n_scales=3)
-        monkeypatch.setattr(_octaves, "_TILE", 256)
+        monkeypatch.setattr(_features, "_TILE", 256)
         difference = abs(one(image, n_scales=3) - whole)
         assert 0 < difference.max() < 0.06
 
@@ -206,7 +206,7 @@ class TestColor:
 
     @pytest.mark.parametrize(
         ("hue", "rgb"),
-        list(zip(_features.HUES, [*np.eye(3), *(1 - np.eye(3))], strict=True)),
+        list(zip(_local.Hues._fields, [*np.eye(3), *(1 - np.eye(3))], strict=True)),
     )
     def test_a_pure_hue_fills_its_own_column(self, hue, rgb):
         found = one(np.tile(rgb, (8, 8, 1)), color=True).filter(like="hue")

@@ -154,7 +154,9 @@ def test_a_flat_image_has_gaussian_moments_and_no_covariance():
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 def test_refuses_pixels_that_are_not_finite(photograph, bad):
     photograph[0, 5, 5] = bad
-    with pytest.raises(ValueError, match="NaN or infinity"):
+    with pytest.raises(
+        ValueError, match=r"Sample 0 (has missing pixels|contains infinity)"
+    ):
         joint_statistics(photograph)
 
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from sklilp.steerable import CONSTRAINTS
+from sklilp.steerable._layout import Statistics
 from sklilp.steerable.synthesis._gradient import statistics_gradient
-from sklilp.steerable.synthesis._groups import Groups, Model
 from sklilp.steerable.synthesis._lbfgs import Point, descend
 from sklilp.steerable.synthesis._loss import Loss
+from sklilp.steerable.synthesis._model import Model
 from sklilp.steerable.synthesis._target import estimate_variances, make_target
 
 
@@ -15,7 +16,7 @@ def skewed_noise(shape, seed):
     return np.random.default_rng(seed).gamma(2, size=shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("group", Groups._fields)
+@pytest.mark.parametrize("group", Statistics._fields)
 @pytest.mark.parametrize(
     ("shape", "model"),
     [

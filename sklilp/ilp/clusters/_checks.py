@@ -59,22 +59,6 @@ def check_pyramids(X: Any, levels: Sequence[int]) -> list[ILPPyramid]:
     return pyramids
 
 
-def check_sample_weight(sample_weight: Any, n_images: int) -> Any:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=float)
-    if (
-        weights.shape != (n_images,)
-        or weights.min() < 0
-        or not 0 < weights.sum() < np.inf
-    ):
-        raise ValueError(
-            f"sample_weight must hold a finite weight for each of the {n_images} "
-            "images, none negative and not all zero."
-        )
-    return weights
-
-
 def _check_coefficients(pyramid: ILPPyramid, index: int, levels: Sequence[int]) -> None:
     for level in levels:
         if level not in pyramid.levels:

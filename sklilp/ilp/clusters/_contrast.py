@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sklilp._core import ComplexArray, FloatArray, IntArray
+from sklilp._core import BoolArray, ComplexArray, FloatArray, IntArray
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._gaussians import areas, descending, segments
@@ -27,17 +27,24 @@ _ACROSS = (np.arange(6)[:, np.newaxis] + [2, 3, 4]) % 6  # 60 to 120 degrees awa
 class Contrast:
     """The roots of one level's magnitudes, scaled so that the highest is 1.
 
-    `rounding` is the magnitude that rounding errors in the image can reach.
+    `rounding` is the magnitude that rounding errors in the image can reach. `present`
+    (h, w) tells which positions are clear of missing pixels; None means all.
     """
 
-    def __init__(self, bands: ComplexArray, rounding: float) -> None:
+    def __init__(
+        self, bands: ComplexArray, rounding: float, present: BoolArray | None
+    ) -> None:
+        self.present = present
         magnitude = np.abs(bands)
         self.peak = float(magnitude.max()) or 1.0
         self.rounding = rounding / self.peak
         magnitude /= self.peak
         self.maps = np.sqrt(magnitude, dtype=np.float32, order="C")
-        decile = self.maps.size // 10
-        self.noise = _NOISE_MARGIN * np.partition(self.maps, decile, axis=None)[decile]
+        seen = (
+            self.maps if present is None or not present.any() else self.maps[:, present]
+        )
+        decile = seen.size // 10
+        self.noise = _NOISE_MARGIN * np.partition(seen, decile, axis=None)[decile]
 
     def clutter(self, gaussians: FloatArray, subbands: IntArray | int) -> FloatArray:
         """Measure the contrast against which each cluster must stand out.

@@ -6,18 +6,25 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from sklilp._base import check_input_features
-from sklilp._core import FloatArray, IntArray, Table, check_int, check_real, map_items
+from sklilp._base import SavedEstimator, check_input_features
+from sklilp._core import (
+    FloatArray,
+    IntArray,
+    Table,
+    check_int,
+    check_real,
+    check_sample_weight,
+    map_items,
+)
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._checks import (
     check_levels,
     check_n_components,
     check_pyramids,
-    check_sample_weight,
 )
 from sklilp.ilp.clusters._features import cluster_features, feature_names
 from sklilp.ilp.clusters._hierarchy import fit_levels
@@ -27,7 +34,7 @@ from sklilp.ilp.clusters._maps import label_map, regenerate
 PyramidsLike = Any  # whatever `check_pyramids` accepts
 
 
-class PhaseGMM(TransformerMixin, BaseEstimator):
+class PhaseGMM(TransformerMixin, SavedEstimator):
     """The edges and ridges of images, as Gaussian clusters of ILP coefficients.
 
     One mixture is fitted to each image, level and subband. Images share nothing, so
@@ -264,10 +271,7 @@ class PhaseGMM(TransformerMixin, BaseEstimator):
             tol=self.tol,
         )
         # Workers in other processes are sent only the levels that they need.
-        items = [
-            ILPPyramid({n: p[n] for n in levels}, p.image_shape, p.image_peak)
-            for p in pyramids
-        ]
+        items = [p.with_levels({n: p[n] for n in levels}) for p in pyramids]
         fits = list(map_items(work, items, n_jobs=self.n_jobs, verbose=self.verbose))
         if failed := [index for index, fit in enumerate(fits) if not fit.converged]:
             self._warn_of(failed)
@@ -292,7 +296,7 @@ class PhaseGMM(TransformerMixin, BaseEstimator):
     def _labels(self, pyramids: list[ILPPyramid], fits: list[Fit]) -> list[IntArray]:
         finest = check_levels(self.levels)[0]
         pairs = zip(fits, pyramids, strict=True)
-        return [label_map(f.table, pyramid.image_shape, finest) for f, pyramid in pairs]
+        return [label_map(f.table, pyramid, finest) for f, pyramid in pairs]
 
     def _rows(self, fits: list[Fit]) -> FloatArray:
         levels = check_levels(self.levels)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from sklilp._core import FloatArray, IntArray, kernel
+from sklilp._core import BoolArray, FloatArray, IntArray, kernel
 from sklilp.ilp.clusters._gaussians import DEVIATIONS_PER_LENGTH, segments
 
 _STEP = 0.5  # coefficients between the samples along an axis
@@ -18,6 +18,13 @@ _SHORTEST_GAP, _SHORTEST_PIECE = 3, 6  # samples
 def split_at_gaps(gaussians: FloatArray, contrast: FloatArray) -> FloatArray:
     """Replace each Gaussian whose axis crosses faint ground with its pieces."""
     return _split(gaussians, *segments(gaussians), contrast)
+
+
+def keep_off_missing(gaussians: FloatArray, present: BoolArray) -> FloatArray:
+    """Cut the Gaussians that cross missing positions, and drop any centred on them."""
+    pieces = split_at_gaps(gaussians, present.astype(np.float32))
+    centres = np.rint(pieces[:, :2]).astype(int).clip(0, np.subtract(present.shape, 1))
+    return pieces[present[*centres.T]]
 
 
 @kernel

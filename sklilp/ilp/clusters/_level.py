@@ -33,7 +33,8 @@ def fit_level(
     """Cluster each subband of one level."""
     chi = pyramid[level]
     bands = chi.astype(np.result_type(chi, np.complex64), copy=False).transpose(2, 0, 1)
-    contrast = Contrast(bands, rounding=(2**level * _EPSILON * pyramid.image_peak) ** 2)
+    rounding = (2**level * _EPSILON * pyramid.image_peak) ** 2
+    contrast = Contrast(bands, rounding, pyramid.present(level))
     mixtures = [
         Subband(band, index, contrast, max_iter, tol).fit(n_components)
         for index, band in enumerate(bands)

@@ -20,16 +20,20 @@ def regenerate(table: Table, like: ILPPyramid, levels: Iterable[int]) -> ILPPyra
         for subband, band in enumerate(bands):
             _, gaussians, amplitudes = read_subband(table, level, subband)
             _em.paint(band, gaussians, amplitudes)
+        if (present := like.present(level)) is not None:
+            bands *= present
         coefficients[level] = np.moveaxis(bands, 0, -1)
-    return ILPPyramid(coefficients, like.image_shape, like.image_peak)
+    return like.with_levels(coefficients)
 
 
-def label_map(table: Table, image_shape: tuple[int, int], level: int) -> IntArray:
+def label_map(table: Table, pyramid: ILPPyramid, level: int) -> IntArray:
     """Give each coefficient of a level the row of its cluster, or -1, as (h, w, 6)."""
-    shape = level_shape(image_shape, level)
+    shape = level_shape(pyramid.image_shape, level)
     labels = np.empty((*shape, len(SUBBAND_ANGLES)), np.int32)
     for subband in range(len(SUBBAND_ANGLES)):
         index, gaussians, amplitudes = read_subband(table, level, subband)
         owners = _em.label(gaussians, np.abs(amplitudes), shape)
         labels[..., subband] = np.append(index, -1)[owners]
+    if (present := pyramid.present(level)) is not None:
+        labels[~present] = -1
     return labels

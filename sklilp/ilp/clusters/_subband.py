@@ -10,7 +10,7 @@ from sklilp._core import ComplexArray, FloatArray, kernel
 from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._contrast import Contrast
-from sklilp.ilp.clusters._gaps import split_at_gaps
+from sklilp.ilp.clusters._gaps import keep_off_missing, split_at_gaps
 from sklilp.ilp.clusters._gaussians import areas, descending
 from sklilp.ilp.clusters._seeds import find_seeds
 
@@ -123,6 +123,9 @@ class Subband:
         gaussians = candidates.copy()
         heights, residual = _em.project(self.data, gaussians, 1)
         n_iter, converged = _em.refine(residual, gaussians, heights, *self.stopping)
+        if self.contrast.present is not None:
+            gaussians = keep_off_missing(gaussians, self.contrast.present)
+            heights = _em.project(self.data, gaussians, 1)[0]
         amplitudes, residual = _em.project(self.chi, gaussians, _AMPLITUDE_SWEEPS)
         energy_left, background = _norms(residual)
         return Mixture(

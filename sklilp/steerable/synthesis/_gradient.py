@@ -10,6 +10,7 @@ import scipy.fft
 
 from sklilp._core import ComplexArray, FloatArray
 from sklilp.steerable._fft import filter_spectra
+from sklilp.steerable._layout import Statistics
 from sklilp.steerable._masks import band_phase
 from sklilp.steerable._products import split_bands
 from sklilp.steerable._pyramid import Scale, pad_images
@@ -21,7 +22,7 @@ from sklilp.steerable.synthesis._adjoints import (
     parent_slopes,
     polar_parts,
 )
-from sklilp.steerable.synthesis._groups import Groups, Model
+from sklilp.steerable.synthesis._model import Model
 
 
 def statistics_gradient(
@@ -86,7 +87,7 @@ def _through_moments(
 
 
 def _through_lowpass(
-    scale: Scale, groups: Groups, s: int, reach: int, floor: float
+    scale: Scale, groups: Statistics, s: int, reach: int, floor: float
 ) -> ComplexArray:
     """Return the slopes (h, w) of a scale's spectrum that come by its lowpass image."""
     lowpass = scale.lowpass()
@@ -96,7 +97,7 @@ def _through_lowpass(
 
 
 def _through_bands(
-    scale: Scale, coarser: Scale | None, groups: Groups, s: int, reach: int
+    scale: Scale, coarser: Scale | None, groups: Statistics, s: int, reach: int
 ) -> tuple[ComplexArray, ComplexArray | None]:
     """Return the slopes (k, h, w) of a scale's bands, and of their parents if any."""
     bands = scale.bands()[0]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from sklilp._core import FloatArray, check_int, check_jobs, is_int, map_items
+from sklilp._core import FloatArray, check_int, is_int, map_items_or_parts
 from sklilp._input import MIN_SIDE
 from sklilp.steerable._layout import CONSTRAINTS, check_layout, statistic_names
-from sklilp.steerable.synthesis._groups import Model
+from sklilp.steerable.synthesis._model import Model
 from sklilp.steerable.synthesis._search import search
 from sklilp.steerable.synthesis._target import estimate_variances, make_target
 
@@ -73,12 +73,9 @@ def synthesize(
     >>> constraint_similarity(joint_statistics(images), rows)["phase"] > 0.95
     array([ True])
     """
-    check_layout(n_scales, n_orientations, neighborhood, constraints)
-    check_jobs(n_jobs, verbose)
-    check_int("max_iter", max_iter, 1, 10**6)
-    model = Model(int(n_scales), int(n_orientations), int(neighborhood))
+    model = Model(*check_layout(n_scales, n_orientations, neighborhood, constraints))
+    max_iter = check_int("max_iter", max_iter, 1, 10**6)
     rows, shape = _check_rows(statistics, model, constraints), _check_shape(image_shape)
-    alone = len(rows) == 1
     work = partial(
         _synthesize_row,
         model=model,
@@ -86,9 +83,8 @@ def synthesize(
         shape=shape,
         seed=check_random_state(random_state).randint(2**31 - 1),
         max_iter=max_iter,
-        verbose=alone and verbose,
     )
-    images = map_items(work, list(rows), n_jobs=n_jobs, verbose=not alone and verbose)
+    images = map_items_or_parts(work, list(rows), n_jobs=n_jobs, verbose=verbose)
     return np.stack(list(images))
 
 
@@ -99,9 +95,13 @@ def _synthesize_row(
     shape: tuple[int, int],
     seed: int,
     max_iter: int,
+    n_jobs: int,
     verbose: int,
 ) -> FloatArray:
-    """Search at mean 0 and variance 1, so that gain and offset do not matter."""
+    """Search at mean 0 and variance 1, so that gain and offset do not matter.
+
+    The steps depend on each other, so one row has no use for `n_jobs`.
+    """
     wanted = model.split(row.astype(float))
     mean, _, _, _, low, high = wanted.pixel
     variance, octaves = estimate_variances(wanted, model, constraints)

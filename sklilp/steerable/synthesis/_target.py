@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._core import FloatArray
-from sklilp.steerable.synthesis._groups import Groups, Model
+from sklilp.steerable._layout import Statistics
+from sklilp.steerable.synthesis._model import Model
 from sklilp.steerable.synthesis._noise import colored_noise
 
 FAINT = 1e-4  # a share of the pixels' variance that can hardly be seen
@@ -19,7 +20,7 @@ class Target(NamedTuple):
 
 
 def estimate_variances(
-    wanted: Groups, model: Model, constraints: Collection[str]
+    wanted: Statistics, model: Model, constraints: Collection[str]
 ) -> tuple[float, FloatArray]:
     """Return the pixels' variance and each octave's share, as far as they are known.
 

@@ -1,13 +1,15 @@
-"""A grid of windows over an image, for feature maps and for the sliding detector."""
+"""A grid of crops, each taken for an image of its own, as the geon paper scans."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sklilp._base._features import mask_rows
 from sklilp._core import FloatArray, count_workers, map_items
-from sklilp._input import stack_size
+from sklilp._input import STACK_PIXELS, BadImageError, Raster
 
 
 def window_centres(
@@ -19,6 +21,24 @@ def window_centres(
         for size, side in zip(image_shape[-2:], shape, strict=True)
     )
     return rows, cols
+
+
+def describe_crops(
+    extract: Callable[[FloatArray], FloatArray],
+    raster: Raster,
+    shape: tuple[int, int],
+    step: int,
+    *,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> FloatArray:
+    """Return each crop's row. If pixels are missing, the crops with none are masked."""
+    image = raster.read()[0]
+    rows = map_windows(extract, image, shape, step, n_jobs=n_jobs, verbose=verbose)
+    if raster.missing is None:
+        return rows
+    crops = sliding_window_view(raster.missing, shape)[::step, ::step]
+    return mask_rows(rows, np.logical_and.reduce(crops, axis=(2, 3)))
 
 
 def map_windows(
@@ -39,12 +59,12 @@ def map_windows(
     """
     height, width = image.shape[-2:]
     if height < shape[0] or width < shape[1]:
-        raise ValueError(
-            f"A {height}x{width} image is smaller than the {shape[0]}x{shape[1]} "
+        raise BadImageError(
+            f"is {height}x{width} pixels, smaller than the {shape[0]}x{shape[1]} "
             "window. Choose a smaller window."
         )
     n_rows, n_cols = map(len, window_centres(image.shape, shape, step))
-    size = n_stacks * stack_size(shape)
+    size = n_stacks * max(1, STACK_PIXELS // math.prod(shape))
     # A strip has as many rows of windows as fill a stack, if each worker gets a few.
     n_taken = max(1, min(size // n_cols, n_rows // (4 * count_workers(n_jobs))))
     tall = shape[0] + (n_taken - 1) * step

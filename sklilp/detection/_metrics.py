@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from sklilp._core import FloatArray, check_real, is_ordered
+from sklilp._core import FloatArray, check_real, check_sample_weight, is_ordered
 
 Tolerance: TypeAlias = float | Mapping[Any, float]
 _Objects: TypeAlias = dict[Any, list[complex]]  # each label's places, col + 1j * row
@@ -131,7 +131,7 @@ def _count(
         (_pairs(objects, found, tolerance), _total(objects), _total(found))
         for objects, found in zip(present, reported, strict=True)
     ]
-    return _check_weights(sample_weight, len(counts)) @ np.array(counts)
+    return check_sample_weight(sample_weight, len(counts)) @ np.array(counts)
 
 
 def _check_label_types(*sides: Sequence[Mapping[Any, Any]]) -> None:
@@ -191,16 +191,3 @@ def _read_scene(scene: Any) -> _Objects:
             raise ValueError(f"{label!r} is at ({row}, {col})")
         objects.setdefault(label, []).append(place)
     return objects
-
-
-def _check_weights(sample_weight: Any, n_scenes: int) -> FloatArray:
-    if sample_weight is None:
-        return np.ones(n_scenes)
-    weights = np.asarray(sample_weight, dtype=float)
-    usable = np.isfinite(weights) & (weights >= 0)
-    if weights.shape != (n_scenes,) or not usable.all() or not weights.any():
-        raise ValueError(
-            f"sample_weight must be {n_scenes} numbers, one for each scene, none "
-            "negative and not all 0."
-        )
-    return weights

@@ -1,0 +1,5 @@
+"""What the estimators share: input options, the stored format, and rows and maps."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

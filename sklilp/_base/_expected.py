@@ -1,0 +1,77 @@
+"""What a transformer notes of its images in `fit`, and expects of later ones."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from sklilp._core import FloatArray
+from sklilp._input import (
+    BadImageError,
+    Brightness,
+    PixelScale,
+    Raster,
+    brightness_of,
+    check_scale,
+)
+
+# From (n, channels, h, w) images, which it may overwrite, to a result for each.
+Extractor = Callable[[FloatArray], Any]
+
+
+class Seen(NamedTuple):
+    """What is noted of one image."""
+
+    shape: tuple[int, int]
+    brightness: Brightness
+
+
+def count_bands(raster: Raster) -> int | None:
+    """Return the number of bands, if each is to be described."""
+    return raster.pixels.shape[-1] if raster.reading.form == "bands" else None
+
+
+class Expected(NamedTuple):
+    """What images must be like. Its methods check them, and run in the workers."""
+
+    n_bands: int | None
+    scale: PixelScale | None
+    allows_missing: bool
+
+    def check(self, raster: Raster) -> None:
+        n_bands = count_bands(raster)
+        if (n_bands is None) != (self.n_bands is None):
+            raise ValueError("channels or output has changed since fit. Fit again.")
+        if n_bands != self.n_bands:
+            raise BadImageError(
+                f"has {n_bands} bands, but the first image in fit has {self.n_bands}. "
+                "Give every image the same bands."
+            )
+        if raster.missing is not None and not self.allows_missing:
+            raise BadImageError(
+                'has missing pixels (masked, NaN or nodata). Use output="features", '
+                "which leaves them out: this output needs a whole rectangle."
+            )
+        if self.scale is not None:
+            check_scale(self.scale, raster)
+
+    def see(self, raster: Raster) -> list[Seen]:
+        self.check(raster)
+        return [Seen(raster.shape, image) for image in brightness_of(raster)]
+
+    def extract(self, extractor: Extractor, raster: Raster) -> Any:
+        self.check(raster)
+        return extractor(raster.read())
+
+    def see_and_extract(
+        self, extractor: Extractor, raster: Raster
+    ) -> Iterable[tuple[Seen, Any]]:
+        return zip(self.see(raster), extractor(raster.read()), strict=True)
+
+    def call(
+        self,
+        func: Callable[..., FloatArray],
+        raster: Raster,
+        *args: Any,
+        **options: Any,
+    ) -> FloatArray:
+        self.check(raster)
+        return func(raster, *args, **options)

@@ -1,0 +1,96 @@
+"""From pixels to rows, by way of any set of features and any pooling."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklilp._core import (
+    FloatArray,
+    batches,
+    fill_missing,
+    present_pixels,
+    split_into_tiles,
+)
+from sklilp._input import STACK_PIXELS, Raster
+from sklilp._pooling import Pooling, Regions, WholeImages
+
+SURVEY_TILE = 1024  # pixels a side, of the parts in which an image's scale is found
+
+
+class Features(Protocol):
+    """One choice of a transformer's parameters. Images are (n, channels, h, w)."""
+
+    def names(self) -> list[str]:
+        """Name the columns."""
+
+    def normalisation(self, parts: Iterable[FloatArray]) -> Any:
+        """Find what brings images to one scale, from their tiles. NaN is left out."""
+
+    def describe(
+        self, images: FloatArray, normalisation: Any, pooling: Pooling
+    ) -> FloatArray:
+        """Return (columns, pools) for images without NaN, which it may overwrite."""
+
+    def padded(self, side: int) -> int:
+        """Return a side, at least this long, at which every level halves evenly."""
+
+    @property
+    def reach(self) -> int:
+        """The distance beyond which a pixel hardly matters: a multiple of `period`."""
+
+    @property
+    def period(self) -> int:
+        """The shift, in pixels, under which all the levels' grids repeat."""
+
+    @property
+    def margin(self) -> int:
+        """The reflected pixels that keep an image's opposite borders apart."""
+
+
+def describe_images(features: Features, images: FloatArray) -> FloatArray:
+    """Return a row for each of (n, channels, h, w) images, which are overwritten.
+
+    The row of an image with no pixel at all is 0.
+    """
+    count, shape = len(images), images.shape[2:]
+    if count > 1 and np.isnan(images[:, 0].max()):  # Each has weights of its own.
+        return np.vstack([describe_images(features, image[None]) for image in images])
+    present = present_pixels(images) if count == 1 else None
+    if present is not None and not present.any():
+        return np.zeros((1, len(features.names())), images.dtype)
+
+    padded = (images.shape[1], *map(features.padded, shape))
+    rows = []
+    for batch in batches(count, padded, 4 * STACK_PIXELS):
+        part = images[batch]
+        rows.append(_describe(features, part, WholeImages(len(part), shape, present)))
+    return rows[0] if len(rows) == 1 else np.vstack(rows)
+
+
+def describe_regions(
+    features: Features, raster: Raster, labels: NDArray[Any]
+) -> FloatArray:
+    """Return a row for each label but 0. With missing pixels, the result is masked."""
+    regions = Regions(labels, None if raster.missing is None else ~raster.missing)
+    if len(regions.labels) == 0:
+        return np.empty((0, len(features.names())), raster.precision)
+    rows = _describe(features, raster.read(), regions)
+    return rows if raster.missing is None else mask_rows(rows, regions.sizes == 0)
+
+
+def mask_rows(rows: FloatArray, is_missing: NDArray[np.bool_]) -> FloatArray:
+    """Mask those of (..., columns) rows that describe no pixel, and set them to 0."""
+    rows[is_missing] = 0
+    mask = np.repeat(is_missing[..., None], rows.shape[-1], axis=-1)
+    return np.ma.masked_array(rows, mask, fill_value=0)
+
+
+def _describe(features: Features, images: FloatArray, pooling: Pooling) -> FloatArray:
+    tiles = split_into_tiles(images.shape[2:], SURVEY_TILE)
+    normalisation = features.normalisation(images[..., *tile] for tile in tiles)
+    if pooling.present is not None:
+        fill_missing(images[0])
+    columns = features.describe(images, normalisation, pooling)
+    return np.ascontiguousarray(columns.T, images.dtype)

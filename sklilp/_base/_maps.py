@@ -1,0 +1,119 @@
+"""A row of features for each cell of a grid, tile by tile and without seams.
+
+Each tile is read with all the pixels that can matter to its cells, on the lattice of
+the whole image's pyramid, and at the whole image's scale.
+"""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklilp._base._features import SURVEY_TILE, Features, mask_rows
+from sklilp._core import (
+    BoolArray,
+    FloatArray,
+    Tile,
+    fill_missing,
+    map_items,
+    present_pixels,
+    round_up,
+    split_into_tiles,
+)
+from sklilp._input import Raster
+from sklilp._pooling import Spans, Windows
+
+# A tile has at most so many pixels and cells a side, without its surroundings. Larger
+# ones would repeat less work, but need over 300 MB.
+_TILE_PIXELS = 1024
+_TILE_CELLS = 256
+
+
+class _Side(NamedTuple):
+    """What one side of a tile of cells needs."""
+
+    pixels: slice  # of the image, to be read
+    padding: tuple[int, int]  # to be reflected, before and after those
+    windows: Spans  # among the padded pixels
+    kept: slice  # those of the windows that belong to the tile's own cells
+
+
+def describe_cells(
+    features: Features,
+    raster: Raster,
+    window: tuple[int, int],
+    step: int,
+    *,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> FloatArray:
+    """Return (ceil(h / step), ceil(w / step), columns), from windows about the cells.
+
+    If pixels are missing, so are the cells that have none: the result is masked.
+    """
+    survey = split_into_tiles(raster.shape, SURVEY_TILE)
+    normalisation = features.normalisation(raster.crop(t).read() for t in survey)
+    grid = tuple(math.ceil(side / step) for side in raster.shape)
+    tiles = split_into_tiles(grid, min(math.ceil(_TILE_PIXELS / step), _TILE_CELLS))
+    plan = partial(_plan_side, features, step)
+    parts = []
+    for tile in tiles:
+        down, across = map(plan, tile, raster.shape, window)
+        parts.append((raster.crop(Tile(down.pixels, across.pixels)), down, across))
+
+    cells = np.empty((*grid, len(features.names())), raster.precision)
+    work = partial(_describe_tile, features, normalisation)
+    results = map_items(work, parts, n_jobs=n_jobs, verbose=verbose)
+    for tile, columns in zip(tiles, results, strict=True):
+        cells[tile] = np.moveaxis(columns, 0, -1)
+    if raster.missing is None:
+        return cells
+    return mask_rows(cells, _empty_cells(raster.missing, step))
+
+
+def _plan_side(
+    features: Features, step: int, cells: slice, size: int, window: int
+) -> _Side:
+    # Some measures use the means of the window about their own position, so the
+    # cells that the tile's windows touch are needed too.
+    extra = math.ceil(window / 2 / step)
+    first = max(cells.start - extra, 0)
+    last = min(cells.stop + extra, math.ceil(size / step))
+    centres = np.minimum((np.arange(first, last) + 0.5) * step, size)
+    starts, stops = np.clip([centres - window / 2, centres + window / 2], 0, size)
+
+    begin = max(math.floor(starts[0]) - features.reach, -features.margin)
+    begin -= begin % features.period
+    end = min(math.ceil(stops[-1]) + features.reach, size + features.margin)
+    end = begin + features.padded(round_up(end - begin, features.period))
+    return _Side(
+        pixels=slice(max(begin, 0), min(end, size)),
+        padding=(max(-begin, 0), max(end - size, 0)),
+        windows=Spans(*(tuple((ends - begin).tolist()) for ends in (starts, stops))),
+        kept=slice(cells.start - first, cells.stop - first),
+    )
+
+
+def _describe_tile(
+    features: Features, normalisation: Any, part: tuple[Raster, _Side, _Side]
+) -> FloatArray:
+    """Return (columns, rows, cols) for the tile's own cells."""
+    raster, down, across = part
+    image = raster.read()
+    if any(down.padding + across.padding):
+        padding = (0, 0), (0, 0), down.padding, across.padding
+        image = np.pad(image, padding, mode="symmetric")
+    present = None if raster.missing is None else present_pixels(image)
+    if present is not None:
+        fill_missing(image[0])
+    windows = Windows(image.shape[2:], down.windows, across.windows, present)
+    columns = features.describe(image, normalisation, windows)
+    grid = columns.reshape(len(columns), len(down.windows.starts), -1)
+    return grid[:, down.kept, across.kept]
+
+
+def _empty_cells(missing: BoolArray, step: int) -> BoolArray:
+    for axis, side in enumerate(missing.shape):
+        missing = np.logical_and.reduceat(missing, np.arange(0, side, step), axis)
+    return missing

@@ -1,0 +1,29 @@
+from ._collection import STACK_PIXELS, Images, check_images, check_label_images
+from ._layout import MAX_PIXELS, MIN_SIDE, BadImageError
+from ._mapping import map_images, map_stacks
+from ._masked import MaskedImage
+from ._raster import Form, Raster
+from ._samples import blaming, read_labels
+from ._scale import Brightness, PixelScale, brightness_of, check_scale, note_scale
+
+__all__ = [
+    "MAX_PIXELS",
+    "MIN_SIDE",
+    "STACK_PIXELS",
+    "BadImageError",
+    "Brightness",
+    "Form",
+    "Images",
+    "MaskedImage",
+    "PixelScale",
+    "Raster",
+    "blaming",
+    "brightness_of",
+    "check_images",
+    "check_label_images",
+    "check_scale",
+    "map_images",
+    "map_stacks",
+    "note_scale",
+    "read_labels",
+]

@@ -1,0 +1,45 @@
+"""An image paired with its mask, neither of which has been read yet."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class MaskedImage:
+    """An image and its mask, as one sample. Files are read only when needed.
+
+    It stands wherever an image can, and gives the result of a masked array. Name the
+    mask `valid` or `missing`, by what its white pixels mean.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+    valid : path, PIL image or array of shape (height, width), optional
+        White, or true, where the image counts.
+    missing : path, PIL image or array of shape (height, width), optional
+        White, or true, where it does not.
+
+    Notes
+    -----
+    White is above half of the mask's highest value, so masks of 0 and 1, of 0 and
+    255, and those saved as JPEG all work. A mask with an alpha channel is also black
+    where it is clear.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklilp import ILPTransformer, MaskedImage
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> X = [MaskedImage(image, valid=np.tri(64))]  # or two paths
+    >>> ILPTransformer().fit_transform(X).shape
+    (1, 144)
+    """
+
+    image: Any
+    _: KW_ONLY
+    valid: Any = None
+    missing: Any = None
+
+    def __post_init__(self) -> None:
+        if self.valid is None and self.missing is None:
+            raise ValueError("A MaskedImage needs a mask, as valid= or as missing=.")

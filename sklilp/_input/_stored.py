@@ -1,0 +1,31 @@
+"""An image as a file or an array holds it, before any conversion."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from sklilp._core import BoolArray
+from sklilp._input._layout import BadImageError
+
+
+class Stored(NamedTuple):
+    pixels: NDArray[Any]  # (h, w) or (h, w, channels)
+    missing: BoolArray | None = None  # (h, w)
+    has_alpha: bool = False  # whether the last of two or four channels surely is
+
+
+def upright(pixels: NDArray[Any], orientation: int | None) -> NDArray[Any]:
+    """Turn and flip (h, w, ...) as an EXIF or TIFF orientation asks."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
+
+
+def refuse_pages(count: int) -> None:
+    if count > 1:
+        raise BadImageError(
+            f"has {count} pages or frames. Pass the ones that you mean as images of "
+            "their own, from tifffile.imread or PIL.ImageSequence for example."
+        )

@@ -1,0 +1,171 @@
+"""What all poolings share: their interface, missing pixels and tiles."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sklilp._core import BoolArray, FloatArray, IntArray, Tile, split_into_tiles
+from sklilp._pooling._grid import Axis, Grid
+from sklilp._pooling._sums import Measure
+
+Values = TypeVar("Values")
+# By name, a measure's named tuple of means, each of shape (levels[, channels], pools).
+Means: TypeAlias = dict[Hashable, Any]
+TileMeasure: TypeAlias = Callable[[Tile, "Pooling"], Iterable[tuple[Hashable, Any]]]
+
+# A sample whose filters see some of the fill is too calm. Its weight is this power of
+# the share that they see of the image, so the samples at a rim count only where there
+# are no others.
+_RIM_EXPONENT = 4
+# Keeps the means finite in a pool with no pixels, whose result is masked.
+LEAST_WEIGHT = 1e-12
+
+
+class Weights(ABC):
+    """How much each position of one grid counts in each pool."""
+
+    def mean(
+        self,
+        measure: Callable[..., Values],
+        *inputs: Any,
+        channels: int | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> Values:
+        """Average a local measure, and return each of its values as (pools,).
+
+        With `channels`, each is (channels, pools). Partial sums have the precision
+        of the first input, unless `dtype` asks for more.
+        """
+        kind = measure.__annotations__["return"]
+        zero = np.dtype(dtype or inputs[0].real.dtype).type(0)
+        means = self._means(measure, inputs, (zero,) * len(kind._fields), channels or 1)
+        return kind._make(means if channels else means[:, 0])
+
+    @abstractmethod
+    def _means(
+        self,
+        measure: Measure,
+        inputs: tuple[Any, ...],
+        zeros: tuple[Any, ...],
+        channels: int,
+    ) -> FloatArray:
+        """Return (values, channels, pools)."""
+
+    @abstractmethod
+    def spread(self, values: FloatArray) -> FloatArray:
+        """Hand each position its pool's value, for a measure to read by `pooled_at`."""
+
+
+class Pooling(ABC):
+    """The pools of a stack of images, or of one tile of it.
+
+    `present` (h, w) tells which pixels are there; None means all.
+    """
+
+    sizes: FloatArray  # (pools,): how many pixels are present in each
+    pools: slice | IntArray = slice(None)  # for a tile, which of the image's it has
+
+    def __init__(self, shape: tuple[int, ...], present: BoolArray | None) -> None:
+        self.shape, self.present = shape, present
+        self._weights: dict[Grid, Weights] = {}
+
+    def weights(self, grid: Grid) -> Weights:
+        if grid not in self._weights:
+            self._weights[grid] = self._weigh(grid)
+        return self._weights[grid]
+
+    @abstractmethod
+    def _weigh(self, grid: Grid) -> Weights: ...
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether each pool is a whole image, all of whose positions count alike."""
+        return False
+
+    def average(self, measure_tile: TileMeasure, longest: int, **cuts: Any) -> Means:
+        """Gather the means that `measure_tile` yields, as (name, means), by name.
+
+        A name comes once for each level at which its measure is taken. A pooling
+        that can be cut takes tiles of up to `longest` a side, by `split_into_tiles`.
+        """
+        whole = Tile(*(slice(0, side) for side in self.shape))
+        found = _by_name(measure_tile(whole, self))
+        return {name: kind._make(means) for name, (kind, means) in found.items()}
+
+    def _presence(self, grid: Grid) -> FloatArray:
+        """Weigh each position by the pixels that it has; 0 if it is not used."""
+        weights = np.zeros(grid.shape, np.float32)
+        if self.present is None or grid.is_empty:
+            weights[grid.used] = 1
+            return weights
+        share = self._share_present(grid, 0)
+        if grid.reach:
+            share *= self._share_present(grid, round(grid.reach)) ** _RIM_EXPONENT
+        weights[grid.used] = np.maximum(share, LEAST_WEIGHT)
+        return weights
+
+    def _share_present(self, grid: Grid, reach: int) -> FloatArray:
+        """Return the share of pixels present within `reach` of each footprint."""
+
+        def bounds(axis: Axis, n_pixels: int) -> tuple[IntArray, IntArray]:
+            starts, stops = axis.footprints(n_pixels)
+            return np.maximum(starts - reach, 0), np.minimum(stops + reach, n_pixels)
+
+        (top, bottom), (left, right) = map(bounds, grid[:2], self.shape)
+        strips = self._summed_area[bottom] - self._summed_area[top]
+        counts = strips.take(right, axis=1) - strips.take(left, axis=1)
+        return np.divide(counts, np.outer(bottom - top, right - left), dtype=np.float32)
+
+    @cached_property
+    def _summed_area(self) -> IntArray:
+        """The number of pixels present above and to the left of each corner."""
+        assert self.present is not None
+        table = np.zeros(np.add(self.shape, 1), np.int32)
+        np.cumsum(self.present, axis=1, out=table[1:, 1:])
+        return np.cumsum(table, axis=0, out=table)
+
+
+class TiledPooling(Pooling):
+    """Pools that are measured tile by tile, which bounds memory and suits the cache."""
+
+    @abstractmethod
+    def _crop(self, tile: Tile, present: BoolArray | None) -> Pooling:
+        """Return the pools' parts within a tile."""
+
+    def average(self, measure_tile: TileMeasure, longest: int, **cuts: Any) -> Means:
+        if max(self.shape) <= longest:
+            return super().average(measure_tile, longest)
+        sums: dict[Hashable, tuple[Any, FloatArray]] = {}
+        totals = np.zeros(len(self.sizes))
+        for tile in split_into_tiles(self.shape, longest, **cuts):
+            present = None if self.present is None else self.present[tile]
+            part = self._crop(
+                tile, None if present is None or present.all() else present
+            )
+            if len(part.sizes) == 0:
+                continue
+            shares = np.maximum(part.sizes, LEAST_WEIGHT)
+            totals[part.pools] += shares
+            for name, (kind, means) in _by_name(measure_tile(tile, part)).items():
+                if name not in sums:
+                    sums[name] = kind, np.zeros((*means.shape[:-1], len(totals)))
+                sums[name][1][..., part.pools] += shares * means
+        return {name: kind._make(x / totals) for name, (kind, x) in sums.items()}
+
+
+def _by_name(
+    results: Iterable[tuple[Hashable, Any]],
+) -> dict[Hashable, tuple[Any, FloatArray]]:
+    """Return each name's type of tuple, and its means as (values, levels, ...)."""
+    levels = defaultdict(list)
+    for name, means in results:
+        levels[name].append(means)
+    return {
+        name: (type(means[0]), np.array(means).swapaxes(0, 1))
+        for name, means in levels.items()
+    }

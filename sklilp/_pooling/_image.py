@@ -1,0 +1,82 @@
+"""Pooling over whole images, less their missing pixels."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from sklilp._core import BoolArray, FloatArray, IntArray, Tile
+from sklilp._pooling._base import TiledPooling, Weights
+from sklilp._pooling._grid import Grid
+from sklilp._pooling._sums import Measure, sum_over_runs
+
+# Positions summed in the images' precision, before that sum joins one in double.
+_RUN = 2048
+
+
+class WholeImages(TiledPooling):
+    """One pool for each of `count` images of one shape."""
+
+    def __init__(
+        self, count: int, shape: tuple[int, ...], present: BoolArray | None = None
+    ) -> None:
+        super().__init__(shape, present)
+        size = math.prod(shape) if present is None else np.count_nonzero(present)
+        self.sizes = np.full(count, float(size))
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.present is None
+
+    def _crop(self, tile: Tile, present: BoolArray | None) -> "WholeImages":
+        return WholeImages(len(self.sizes), tile.shape, present)
+
+    def _weigh(self, grid: Grid) -> Weights:
+        layout = grid.cols.size, grid.rows.used, grid.cols.used
+        if self.present is None:
+            return _ImageWeights(len(self.sizes), *_uniform_runs(*layout))
+        weights = self._presence(grid).ravel()
+        runs = _runs(*layout, period=len(weights))
+        return _ImageWeights(len(self.sizes), runs, weights, weights.sum(dtype=float))
+
+
+class _ImageWeights(Weights):
+    def __init__(
+        self, count: int, runs: IntArray, weights: FloatArray, total: float
+    ) -> None:
+        self.count, self.runs, self.weights, self.total = count, runs, weights, total
+
+    def _means(
+        self,
+        measure: Measure,
+        inputs: tuple[Any, ...],
+        zeros: tuple[Any, ...],
+        channels: int,
+    ) -> FloatArray:
+        sums = np.zeros((len(zeros), channels, self.count, 1))
+        sum_over_runs(measure)(inputs, zeros, self.runs, self.weights, sums)
+        return sums[..., 0] / (self.total or 1)
+
+    def spread(self, values: FloatArray) -> FloatArray:
+        return np.ascontiguousarray(values)
+
+
+@lru_cache(maxsize=256)
+def _uniform_runs(
+    width: int, n_rows: int, n_cols: int
+) -> tuple[IntArray, FloatArray, float]:
+    """Return runs, their weights and the total. The weights repeat with each row."""
+    weights = np.zeros((_RUN // width + 2, width), np.float32)
+    weights[:, :n_cols] = 1
+    return _runs(width, n_rows, n_cols, period=width), weights.ravel(), n_rows * n_cols
+
+
+def _runs(width: int, n_rows: int, n_cols: int, period: int) -> IntArray:
+    """Cover a grid up to its last used position, with weights of some `period`.
+
+    Runs go on from one row to the next, so that they are long even in a small grid.
+    """
+    end = (n_rows - 1) * width + n_cols if n_rows and n_cols else 0
+    runs = [(0, p, p % period, min(_RUN, end - p)) for p in range(0, end, _RUN)]
+    return np.array(runs, np.intp).reshape(-1, 4)

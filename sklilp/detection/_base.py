@@ -1,0 +1,60 @@
+"""What a detector does with scenes, which its frozen form has it do too."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sklilp._base import ImageEstimator
+from sklilp._core import FloatArray, ImagesLike, Table
+from sklilp._input import PixelScale, Raster, check_scale, map_images
+from sklilp.detection._metrics import detection_f1
+from sklilp.detection._search import Search
+
+Result = TypeVar("Result")
+
+
+class BaseDetector(ImageEstimator, ABC):
+    """An estimator that searches scenes for its models."""
+
+    models_: list[FloatArray]
+    labels_: np.ndarray
+
+    @abstractmethod
+    def _check_params(self) -> None: ...
+
+    @abstractmethod
+    def _search(self) -> Search:
+        """Check that it is fitted, and return the search that the parameters choose."""
+
+    @abstractmethod
+    def _minds_brightness(self) -> bool:
+        """Tell whether scenes must be on the scale of the models."""
+
+    def _map(self, work: Callable[..., Result], X: ImagesLike) -> list[Result]:
+        """Return `work(scene, n_jobs, verbose)` for each scene, NaN where missing."""
+        scenes = self._open_new(X, "grey")
+        scale = self._scale_seen() if self._minds_brightness() else None
+        on_scene = partial(_on_scene, work, scale)
+        return map_images(on_scene, scenes, n_jobs=self.n_jobs, verbose=self.verbose)
+
+    def _f1(self, truth: Any, detections: list[Table], sample_weight: Any) -> float:
+        tolerance: dict[Any, float] = {}
+        for label, model in zip(self.labels_.tolist(), self.models_, strict=True):
+            tolerance[label] = max(tolerance.get(label, 0), max(model.shape) / 4)
+        return detection_f1(
+            truth, detections, tolerance=tolerance, sample_weight=sample_weight
+        )
+
+
+def _on_scene(
+    work: Callable[..., Result],
+    scale: PixelScale | None,
+    raster: Raster,
+    **options: Any,
+) -> Result:
+    if scale is not None:
+        check_scale(scale, raster)
+    return work(raster.read()[0, 0], **options)

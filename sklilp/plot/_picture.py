@@ -1,0 +1,41 @@
+"""The image under a plot."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sklilp import _input
+from sklilp._core import FloatArray, ImagesLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def read_picture(
+    image: ImagesLike, form: "_input.Form" = "grey", estimator: Any = None
+) -> FloatArray:
+    """Read one image as an estimator would, with NaN where a pixel is missing.
+
+    With no estimator to say what its channels are, any but grey, RGB and RGBA are
+    shown by their mean.
+    """
+    if estimator is not None:
+        options = {"channels": estimator.channels, "data_range": estimator.data_range}
+        return _input.check_images([image], estimator.image_shape, form, **options)[0]
+    try:
+        return _input.check_images([image], None, form)[0]
+    except _input.BadImageError:
+        return _input.check_images([image], None, form, channels="bands")[0]
+
+
+def show_picture(ax: "Axes", picture: FloatArray, brightness: float) -> None:
+    """Draw a grey picture, dimmed so that colours stand out on it."""
+    low = float(np.nanmin(picture))
+    span = (float(np.nanmax(picture)) - low) or 1
+    ax.imshow(picture, cmap="gray", vmin=low, vmax=low + span / brightness)
+
+
+def frame(ax: "Axes", shape: tuple[float, ...]) -> None:
+    """Give axes the coordinates of an image's pixels, on black."""
+    ax.set(xlim=(-0.5, shape[1] - 0.5), ylim=(shape[0] - 0.5, -0.5), aspect="equal")
+    ax.set(xticks=[], yticks=[], facecolor="black")
