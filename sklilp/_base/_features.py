@@ -13,7 +13,7 @@ from sklilp._core import (
     present_pixels,
     split_into_tiles,
 )
-from sklilp._input import STACK_PIXELS, Raster
+from sklilp._input import Raster
 from sklilp._pooling import Pooling, Regions, WholeImages
 
 SURVEY_TILE = 1024  # pixels a side, of the parts in which an image's scale is found
@@ -35,6 +35,10 @@ class Features(Protocol):
 
     def padded(self, side: int) -> int:
         """Return a side, at least this long, at which every level halves evenly."""
+
+    @property
+    def batch_pixels(self) -> int:
+        """How many pixels, after padding, are best measured at once."""
 
     @property
     def reach(self) -> int:
@@ -61,9 +65,9 @@ def describe_images(features: Features, images: FloatArray) -> FloatArray:
     if present is not None and not present.any():
         return np.zeros((1, len(features.names())), images.dtype)
 
-    padded = (images.shape[1], *map(features.padded, shape))
+    padded = tuple(map(features.padded, shape))
     rows = []
-    for batch in batches(count, padded, 4 * STACK_PIXELS):
+    for batch in batches(count, padded, features.batch_pixels):
         part = images[batch]
         rows.append(_describe(features, part, WholeImages(len(part), shape, present)))
     return rows[0] if len(rows) == 1 else np.vstack(rows)

@@ -1,8 +1,10 @@
 """The small blur that pyramids and envelopes share."""
 
+from typing import Any
+
 import numpy as np
 
-from sklilp._core._jit import kernel
+from sklilp._core._jit import inlined, kernel
 from sklilp._core._typing import FloatArray, IntArray
 
 
@@ -25,6 +27,8 @@ def blur(
     cols = np.arange(width) if cols is None else cols
     if out is None:
         out = np.empty((*leading, len(rows), len(cols)), planes.dtype)
+    if out.size == 0:
+        return out
     stack, results = planes.reshape(-1, height, width), out.reshape(-1, *out.shape[-2:])
     _blur(stack, planes.dtype.type(centre), rows, cols, wrap, results)
     return out
@@ -41,7 +45,10 @@ def _blur(
 ) -> None:
     n, height, width = planes.shape
     gain = planes.dtype.type(1 / (centre + 2) ** 2)
-    line, blurred = np.empty(width + 2, planes.dtype), np.empty(width, planes.dtype)
+    line, first = np.empty(width + 2, planes.dtype), np.uintp(cols[0])
+    stride = cols[1] - cols[0] if len(cols) > 1 else 1
+    for c in range(1, len(cols)):
+        stride = stride if cols[c] - cols[c - 1] == stride else 0
     for i in range(n):
         for r, row in enumerate(rows):
             above = row - 1 if row > 0 else (height - 1 if wrap else row)
@@ -51,9 +58,18 @@ def _blur(
                 line[col + 1] = (sides + centre * planes[i, row, col]) * gain
             line[0] = line[width if wrap else 1]
             line[width + 1] = line[1 if wrap else width]
-            target = out[i, r] if len(cols) == width else blurred
-            for col in range(width):
-                target[col] = line[col] + centre * line[col + 1] + line[col + 2]
-            if len(cols) < width:
+            target = out[i, r]
+            if stride == 1:  # Only loops of a fixed stride vectorise.
+                for c in range(np.uintp(len(cols))):
+                    target[c] = _across(line, first + c, centre)
+            elif stride == 2:
+                for c in range(np.uintp(len(cols))):
+                    target[c] = _across(line, first + c + c, centre)
+            else:
                 for c in range(len(cols)):
-                    out[i, r, c] = blurred[np.uintp(cols[c])]
+                    target[c] = _across(line, np.uintp(cols[c]), centre)
+
+
+@inlined
+def _across(line: FloatArray, at: Any, centre: float) -> float:
+    return line[at] + centre * line[at + np.uintp(1)] + line[at + np.uintp(2)]

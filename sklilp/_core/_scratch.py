@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 _BUDGET = 96 * 2**20  # bytes a thread: enough for a tile in double precision
 _ALIGNMENT = 64  # so that no SIMD vector straddles two cache lines
-_SMALLEST = 2**12  # bytes: smaller arrays share the blocks of this size
+_SMALLEST = 2**15  # bytes: the C library reuses less than this by itself
 
 
 class _Block:
@@ -63,7 +63,9 @@ _pool = _Pool()
 def scratch(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
     """Do as `numpy.empty`, for an array that does not outlive the user's call."""
     count = math.prod(shape)
-    size = max(count * np.dtype(dtype).itemsize, _SMALLEST)
+    size = count * np.dtype(dtype).itemsize
+    if size < _SMALLEST:
+        return np.empty(shape, dtype)
     if size > _BUDGET // 2:
         return _Block(size).lend(count, dtype).reshape(shape)
     # Few sizes, so that images of nearly one size share their blocks.

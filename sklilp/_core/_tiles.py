@@ -24,6 +24,8 @@ def split_into_tiles(
     Cuts fall on a `multiple` of pixels. If `equal`, all tiles have one shape instead,
     for which neighbours may share a row or a column.
     """
+    if max(shape) <= longest:
+        return [Tile(slice(0, shape[0]), slice(0, shape[1]))]
     rows, cols = (_split_side(side, longest, multiple, equal) for side in shape)
     return [Tile(*spans) for spans in product(rows, cols)]
 

@@ -81,11 +81,13 @@ class Raster:
         n, height, width, n_channels = self.pixels.shape
         n_planes = _N_PLANES.get(self.reading.form, int(n_channels))
         planes = scratch((n, n_planes, height, width), self.precision)
-        source, target = np.moveaxis(self.pixels, -1, 0), planes.swapaxes(0, 1)
+        source, target = self.pixels.transpose(3, 0, 1, 2), planes.swapaxes(0, 1)
         rows = math.ceil(_STRIP_PIXELS / (n * width))
         with np.errstate(all="ignore"):  # Anything may lie under a mask.
             if n_channels == n_planes == 1:
-                np.divide(source, self.white, out=target, dtype=planes.dtype)
+                target[:] = source
+                if self.white != 1:
+                    target /= self.white
             else:
                 for top in range(0, height, rows):
                     strip = np.s_[:, :, top : top + rows]

@@ -7,8 +7,9 @@ only a gap that a change of type or units explains is refused.
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def brightness_of(raster: Raster) -> list[Brightness]:
     if peaks.max() > _OVERSHOOT * white:  # A few hot pixels make no other scale.
         n_beyond, n_lit = (np.sum(sizes > floor, axis=1) for floor in (white, 0))
         peaks = np.where(2 * n_beyond > n_lit, peaks, np.minimum(peaks, white))
-    dtype = raster.pixels.dtype.name
+    dtype = _name_of(raster.pixels.dtype)
     return [Brightness(dtype, white, peak) for peak in peaks.tolist()]
 
 
@@ -98,7 +99,7 @@ def note_scale(
 
 
 def check_scale(scale: PixelScale, raster: Raster) -> None:
-    if scale.is_sure_of(raster.pixels.dtype.name):
+    if scale.is_sure_of(_name_of(raster.pixels.dtype)):
         return
     for image in brightness_of(raster):
         if not scale.fits(image):
@@ -123,3 +124,8 @@ def _summarize(images: Sequence[Brightness]) -> PixelScale:
         brightest=max(levels),
         largest=max(image.peak for image in images),
     )
+
+
+@cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name  # which takes as long as reading a small image

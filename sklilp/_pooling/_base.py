@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from sklilp._core import BoolArray, FloatArray, IntArray, Tile, split_into_tiles
 from sklilp._pooling._grid import Axis, Grid
@@ -34,17 +33,16 @@ class Weights(ABC):
         measure: Callable[..., Values],
         *inputs: Any,
         channels: int | None = None,
-        dtype: DTypeLike | None = None,
+        dtype: type | None = None,
     ) -> Values:
         """Average a local measure, and return each of its values as (pools,).
 
         With `channels`, each is (channels, pools). Partial sums have the precision
         of the first input, unless `dtype` asks for more.
         """
-        kind = measure.__annotations__["return"]
-        zero = np.dtype(dtype or inputs[0].real.dtype).type(0)
-        means = self._means(measure, inputs, (zero,) * len(kind._fields), channels or 1)
-        return kind._make(means if channels else means[:, 0])
+        kind, zeros = _result_of(measure, dtype or inputs[0].dtype)
+        means = self._means(measure, inputs, zeros, channels or 1)
+        return tuple.__new__(kind, means if channels else means[:, 0])
 
     @abstractmethod
     def _means(
@@ -61,6 +59,13 @@ class Weights(ABC):
         """Hand each position its pool's value, for a measure to read by `pooled_at`."""
 
 
+@cache
+def _result_of(measure: Measure, dtype: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Return a measure's named tuple, and as many real zeros as it has fields."""
+    kind = measure.__annotations__["return"]
+    return kind, (np.finfo(dtype).dtype.type(0),) * len(kind._fields)
+
+
 class Pooling(ABC):
     """The pools of a stack of images, or of one tile of it.
 
@@ -75,9 +80,9 @@ class Pooling(ABC):
         self._weights: dict[Grid, Weights] = {}
 
     def weights(self, grid: Grid) -> Weights:
-        if grid not in self._weights:
-            self._weights[grid] = self._weigh(grid)
-        return self._weights[grid]
+        if (weights := self._weights.get(grid)) is None:
+            weights = self._weights[grid] = self._weigh(grid)
+        return weights
 
     @abstractmethod
     def _weigh(self, grid: Grid) -> Weights: ...

@@ -2,14 +2,13 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from sklilp._core import BoolArray, FloatArray, IntArray, Tile
 from sklilp._pooling._base import TiledPooling, Weights
 from sklilp._pooling._grid import Grid
-from sklilp._pooling._sums import Measure, sum_over_runs
+from sklilp._pooling._runs import RunWeights
 
 # Positions summed in the images' precision, before that sum joins one in double.
 _RUN = 2048
@@ -35,41 +34,23 @@ class WholeImages(TiledPooling):
     def _weigh(self, grid: Grid) -> Weights:
         layout = grid.cols.size, grid.rows.used, grid.cols.used
         if self.present is None:
-            return _ImageWeights(len(self.sizes), *_uniform_runs(*layout))
+            return _uniform_weights(len(self.sizes), *layout)
         weights = self._presence(grid).ravel()
-        runs = _runs(*layout, period=len(weights))
-        return _ImageWeights(len(self.sizes), runs, weights, weights.sum(dtype=float))
+        runs, total = _runs(*layout, period=len(weights)), weights.sum(dtype=float)
+        return _ImageWeights(len(self.sizes), runs, weights, np.array([total]))
 
 
-class _ImageWeights(Weights):
-    def __init__(
-        self, count: int, runs: IntArray, weights: FloatArray, total: float
-    ) -> None:
-        self.count, self.runs, self.weights, self.total = count, runs, weights, total
-
-    def _means(
-        self,
-        measure: Measure,
-        inputs: tuple[Any, ...],
-        zeros: tuple[Any, ...],
-        channels: int,
-    ) -> FloatArray:
-        sums = np.zeros((len(zeros), channels, self.count, 1))
-        sum_over_runs(measure)(inputs, zeros, self.runs, self.weights, sums)
-        return sums[..., 0] / (self.total or 1)
-
+class _ImageWeights(RunWeights):
     def spread(self, values: FloatArray) -> FloatArray:
         return np.ascontiguousarray(values)
 
 
 @lru_cache(maxsize=256)
-def _uniform_runs(
-    width: int, n_rows: int, n_cols: int
-) -> tuple[IntArray, FloatArray, float]:
-    """Return runs, their weights and the total. The weights repeat with each row."""
-    weights = np.zeros((_RUN // width + 2, width), np.float32)
+def _uniform_weights(count: int, width: int, n_rows: int, n_cols: int) -> Weights:
+    weights = np.zeros((_RUN // width + 2, width), np.float32)  # all rows are alike
     weights[:, :n_cols] = 1
-    return _runs(width, n_rows, n_cols, period=width), weights.ravel(), n_rows * n_cols
+    runs, total = _runs(width, n_rows, n_cols, period=width), float(n_rows * n_cols)
+    return _ImageWeights(count, runs, weights.ravel(), np.array([total]))
 
 
 def _runs(width: int, n_rows: int, n_cols: int, period: int) -> IntArray:

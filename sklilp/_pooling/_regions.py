@@ -1,5 +1,6 @@
 """Pooling over the labelled regions of one image."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from sklilp._core import BoolArray, FloatArray, IntArray, Tile, kernel, scratch
 from sklilp._pooling._base import TiledPooling, Weights
 from sklilp._pooling._grid import Axis, Grid
-from sklilp._pooling._sums import Measure, sum_over_runs
+from sklilp._pooling._runs import RunWeights
 
 
 class Regions(TiledPooling):
@@ -47,35 +48,23 @@ class Regions(TiledPooling):
         )
 
 
-class _RegionWeights(Weights):
+class _RegionWeights(RunWeights):
     """A position counts in a region by the share of its footprint that lies there."""
 
     def __init__(
         self, grid: Grid, pools: IntArray, presence: FloatArray, n_pools: int
     ) -> None:
-        self.n_positions = presence.size
-        self.totals = np.zeros(n_pools)
-        self.runs, self.weights = np.empty((0, 4), np.intp), np.empty(0, np.float32)
-        if grid.is_empty:
-            return
-        down, across = map(Axis.footprints, grid[:2], pools.shape)
-        most = int(np.sum(down[1] - down[0]) * np.sum(across[1] - across[0]))
-        runs, weights = scratch((most, 4), np.intp), scratch((most,), np.float32)
-        n_runs, n_weights = _find_runs(
-            pools, *down, *across, presence, runs, weights, self.totals
-        )
-        self.runs, self.weights = runs[:n_runs].copy(), weights[:n_weights].copy()
-
-    def _means(
-        self,
-        measure: Measure,
-        inputs: tuple[Any, ...],
-        zeros: tuple[Any, ...],
-        channels: int,
-    ) -> FloatArray:
-        sums = np.zeros((len(zeros), channels, 1, len(self.totals)))
-        sum_over_runs(measure)(inputs, zeros, self.runs, self.weights, sums)
-        return sums[:, :, 0] / np.where(self.totals > 0, self.totals, 1)
+        self.n_positions, totals = presence.size, np.zeros(n_pools)
+        runs, weights = np.empty((0, 4), np.intp), np.empty(0, np.float32)
+        if not grid.is_empty:
+            down, across = map(Axis.footprints, grid[:2], pools.shape)
+            most = math.prod(
+                int((stops - starts).sum()) for starts, stops in (down, across)
+            )
+            runs, weights = scratch((most, 4), np.intp), scratch((most,), np.float32)
+            counts = _find_runs(pools, *down, *across, presence, runs, weights, totals)
+            runs, weights = runs[: counts[0]].copy(), weights[: counts[1]].copy()
+        super().__init__(1, runs, weights, totals)
 
     def spread(self, values: FloatArray) -> FloatArray:
         """A position that regions share goes with the one that has most of it."""

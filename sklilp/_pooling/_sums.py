@@ -57,13 +57,14 @@ def sum_over_runs(measure: Measure) -> Any:
         zeros: tuple[float, ...],
         runs: IntArray,
         weights: FloatArray,
+        gains: FloatArray,
         sums: FloatArray,
     ) -> None:
-        """Add to `sums` (values, channels, images, pools).
+        """Add to `sums` (values, channels, images * pools), times each pool's gain.
 
         A run is (pool, first position, first weight, length).
         """
-        for image in range(sums.shape[2]):
+        for image in range(sums.shape[2] // len(gains)):
             for channel in range(sums.shape[1]):
                 for run in range(len(runs)):
                     first, offset = np.uintp(runs[run, 1]), np.uintp(runs[run, 2])
@@ -71,8 +72,9 @@ def sum_over_runs(measure: Measure) -> Any:
                     for p in range(np.uintp(runs[run, 3])):
                         values = measure(image, channel, first + p, *inputs)
                         totals = _add_weighted(totals, weights[offset + p], values)
+                    gain, pool = gains[runs[run, 0]], image * len(gains) + runs[run, 0]
                     for v in range(len(zeros)):
-                        sums[v, channel, image, runs[run, 0]] += totals[v]
+                        sums[v, channel, pool] += gain * totals[v]
 
     return _compile_for(measure, sum_runs)
 

@@ -6,7 +6,8 @@ the rest together when the columns are standardised. Every mean is (levels, pool
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +29,7 @@ _RIDGE_GAIN = 10
 _SPOT_MEAN_GAIN = 100
 _SPOT_GAIN = 20
 
-_LEVEL, _DIAGONAL, _UPRIGHT = [0, 5], [1, 4], [2, 3]  # subbands
+_LEVEL, _DIAGONAL, _UPRIGHT = np.s_[0::5, 1::3, 2:4]  # pairs of subbands
 
 
 class PlaneMeans(NamedTuple):
@@ -70,11 +71,15 @@ def _fineness(means: PlaneMeans) -> list[FloatArray]:
 def _harmonic(means: PlaneMeans, order: int) -> tuple[FloatArray, FloatArray]:
     """Return the two parts of a circular harmonic of the subbands' shares."""
     shares = means.orientation.share
+    cos, sin = _waves(order, shares.dtype)
+    return _over_subbands(shares * cos), _over_subbands(shares * sin)
+
+
+@cache
+def _waves(order: int, dtype: Any) -> FloatArray:
     # An orientation repeats every half turn, so its angle is doubled.
-    angles = np.radians(2 * order * np.array(SUBBAND_ANGLES, shares.dtype))[:, None]
-    return _over_subbands(shares * np.cos(angles)), _over_subbands(
-        shares * np.sin(angles)
-    )
+    angles = np.radians(2 * order * np.array(SUBBAND_ANGLES))[:, None]
+    return np.array([np.cos(angles), np.sin(angles)], dtype)
 
 
 def _anisotropy(means: PlaneMeans) -> list[FloatArray]:

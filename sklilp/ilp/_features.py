@@ -51,6 +51,7 @@ class ILPFeatures:
     planes: Planes
 
     margin = 0  # The transform reflects at the borders.
+    batch_pixels = 2**19  # Fewer would pay more for each call.
 
     @property
     def period(self) -> int:

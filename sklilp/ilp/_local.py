@@ -39,7 +39,7 @@ def to_polar(
     return polar
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, fastmath=True)  # for the quick reciprocal square root
 def _fill_polar(
     pairs: FloatArray,
     width: int,
@@ -66,9 +66,14 @@ def _fill_polar(
                     sin[first + col] = pair[twice + np.uintp(1)]
             for at in range(size):
                 x, y = gain * cos[at], gain * sin[at]
-                length = np.sqrt(x * x + y * y + floor * floor)
-                magnitude[at], cos[at], sin[at] = length, x / length, y / length
-                mean[at] += real(1 / 6) * length
+                power = x * x + y * y + floor * floor
+                inverse = real(1) / np.sqrt(power)
+                magnitude[at], cos[at], sin[at] = (
+                    power * inverse,
+                    x * inverse,
+                    y * inverse,
+                )
+                mean[at] += real(1 / 6) * power * inverse
 
 
 class Contrast(NamedTuple):

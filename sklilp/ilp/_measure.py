@@ -1,6 +1,7 @@
 """Takes one tile through the transform, and pools the local measures of each level."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -97,6 +98,7 @@ def _gain(level: int) -> float:
     return 2.0 ** (1 - level)
 
 
+@lru_cache(maxsize=128)
 def _level_grid(shape: tuple[int, ...], level: int) -> Grid:
     """Leave out the coefficients over the padding, which would tell the size."""
     spacing = 2**level
@@ -105,16 +107,20 @@ def _level_grid(shape: tuple[int, ...], level: int) -> Grid:
     return Grid(rows, cols, reach=spacing)
 
 
-def _neighbours(grid: Grid) -> Iterator[tuple[str, Grid, int]]:
-    """Yield the grid of the steps down, then across, and how far each leads."""
+@lru_cache(maxsize=128)
+def _neighbours(grid: Grid) -> list[tuple[str, Grid, int]]:
+    """List the grid of the steps down, then across, and how far each leads."""
 
     def between(axis: Axis) -> Axis:
         return axis.moved(0.5)._replace(used=axis.used - 1)
 
-    yield "step_down", grid._replace(rows=between(grid.rows)), grid.cols.size
-    yield "step_across", grid._replace(cols=between(grid.cols)), 1
+    return [
+        ("step_down", grid._replace(rows=between(grid.rows)), grid.cols.size),
+        ("step_across", grid._replace(cols=between(grid.cols)), 1),
+    ]
 
 
+@lru_cache(maxsize=128)
 def _patch_grid(shape: tuple[int, ...], stored: tuple[int, ...], spacing: int) -> Grid:
     """Return the grid of the 3x3 patches of a lowpass image, short of its padding."""
     rows, cols = (

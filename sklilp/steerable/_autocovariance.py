@@ -4,6 +4,7 @@ It is the mean of a local measure like any other. Over a whole image it is also 
 inverse transform of the power spectrum, which costs a tenth as much.
 """
 
+import math
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -20,9 +21,10 @@ from sklilp.steerable._periodic import with_real_nyquist
 
 @lru_cache(maxsize=16)
 def short_lags(limit: int) -> IntArray:
-    """List the (dy, dx) shorter than `limit`: one of each opposite pair, 0 first."""
+    """List the (dy, dx) shorter than `limit` by length, one of each opposite pair."""
     half_plane = product(range(limit), range(1 - limit, limit))
-    return np.array([x for x in half_plane if x >= (0, 0) and np.hypot(*x) < limit])
+    lags = [lag for lag in half_plane if lag >= (0, 0) and math.hypot(*lag) < limit]
+    return np.array(sorted(lags, key=lambda lag: math.hypot(*lag)))
 
 
 def autocovariance(
@@ -35,8 +37,7 @@ def autocovariance(
     lags = short_lags(limit)
     if pooling.is_uniform:
         waves = _waves(spectra.shape[1:], limit, power.dtype)
-        every_lag = _inverse_of_power(spectra, power, *waves) / power.size
-        return Product(every_lag[:, lags[:, 0], lags[:, 1] + limit - 1].T)
+        return Product(_inverse_of_power(spectra, power, *waves, lags))
 
     rim = limit // 2
     octave = wrapped(
@@ -63,18 +64,22 @@ def _waves(shape: tuple[int, ...], limit: int, dtype: Any) -> tuple[FloatArray, 
 
 @kernel
 def _inverse_of_power(
-    spectra: ComplexArray, weights: FloatArray, down: FloatArray, across: FloatArray
+    spectra: ComplexArray,
+    weights: FloatArray,
+    down: FloatArray,
+    across: FloatArray,
+    lags: IntArray,
 ) -> FloatArray:
-    """Return (n, dy, dx): a few lags of the inverse DFT of ``weights * |spectra|^2``.
+    """Return (lags, n) of the inverse DFT of ``weights * |spectra|^2``, as means.
 
-    `down` (2, n_dy, h) and `across` (2, n_dx, w) hold each lag's cosine and sine. The
-    power is even, so half its rows are enough.
+    `down` (2, n_dy, h) and `across` (2, n_dx, w) hold the `_waves`. The power is even,
+    so half its rows are enough.
     """
     n, height, width = spectra.shape
     precision = weights.dtype.type
     power = np.empty(width, precision)
     sums = np.empty((2, down.shape[1], width), precision)
-    out = np.empty((n, down.shape[1], across.shape[1]))
+    out = np.empty((len(lags), n))
     for i in range(n):
         sums.fill(0)
         for row in range(height // 2 + 1):
@@ -87,11 +92,11 @@ def _inverse_of_power(
                 for col in range(width):
                     sums[0, dy, col] += cos * power[col]
                     sums[1, dy, col] += sin * power[col]
-        for dy in range(down.shape[1]):
-            for dx in range(across.shape[1]):
-                total = precision(0)
-                for col in range(width):
-                    total += sums[0, dy, col] * across[0, dx, col]
-                    total -= sums[1, dy, col] * across[1, dx, col]
-                out[i, dy, dx] = total / (height * width)
+        for lag in range(len(lags)):
+            dy, dx = lags[lag, 0], lags[lag, 1] + across.shape[1] // 2
+            total = precision(0)
+            for col in range(width):
+                total += sums[0, dy, col] * across[0, dx, col]
+                total -= sums[1, dy, col] * across[1, dx, col]
+            out[lag, i] = total / (height * width) ** 2
     return out

@@ -42,7 +42,7 @@ def sum_bands(bands: ComplexArray) -> BandSums:
     return sums
 
 
-@kernel
+@kernel(fastmath=True)  # for the quick square root
 def _sum_bands(
     bands: ComplexArray,
     doubled: FloatArray,

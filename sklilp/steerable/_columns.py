@@ -95,11 +95,12 @@ def _energy(means: PlaneMeans) -> FloatArray:
 def _regularity(means: PlaneMeans) -> FloatArray:
     covariances = means.autocovariance.value
     squares = (covariances / (covariances[:, :1] + FLOOR**2)) ** 2
-    is_near = np.hypot(*short_lags(means.neighborhood).T) <= means.neighborhood / 2
-    near, far = _total(squares[:, is_near]), _total(squares[:, ~is_near])
+    lengths = np.hypot(*short_lags(means.neighborhood).T)
+    n_near = int(np.count_nonzero(lengths <= means.neighborhood / 2))
+    near, far = _total(squares[:, :n_near]), _total(squares[:, n_near:])
     # Bartlett's formula for what chance adds to a squared correlation.
     chance = (2 * near - squares[:, 0]) / means.samples(squares)
-    return _paired(np.arcsinh((far / np.count_nonzero(~is_near) - chance) / _LEAST))
+    return _paired(np.arcsinh((far / (len(lengths) - n_near) - chance) / _LEAST))
 
 
 def _sparsity(means: PlaneMeans) -> FloatArray:
@@ -148,7 +149,7 @@ def _total(values: FloatArray) -> FloatArray:
     """Sum over axis 1 in one order, whatever the number of pools."""
     if values.shape[-1] == 1:  # where NumPy would sum pairwise
         return np.add.accumulate(values, axis=1)[:, -1]
-    return np.add.reduce(np.ascontiguousarray(values), axis=1)
+    return np.add.reduce(values, axis=1)
 
 
 def _paired(octaves: FloatArray) -> FloatArray:

@@ -47,6 +47,8 @@ class JointFeatures:
     rotation_invariant: bool
     planes: Planes
 
+    batch_pixels = 2**16  # The bands of more would leave the cache.
+
     @property
     def period(self) -> int:
         return 2 ** (self.layout.n_scales + 1)  # the widest envelope's spacing

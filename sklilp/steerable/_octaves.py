@@ -4,6 +4,7 @@ The octaves are the highpass, split by orientation like any scale, and then the 
 """
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -80,14 +81,14 @@ def _measure_envelopes(
         reach = grid.reach + grid.rows.spacing
         grid = _grid(pooling.shape, multiple, envelopes.shape[2:], reach)
         squares = wrapped(envelopes, 0, 1)
-        between = Grid(grid.rows.moved(0.5), grid.cols.moved(0.5), reach)
-        weights = pooling.weights(between.stored_in(squares.shape[2:]))
+        weights = pooling.weights(_grid_of_squares(grid))
         inputs = flatten(squares), np.uintp(squares.shape[3]), normals
         yield name, weights.mean(_local.slopes, *inputs, channels=k)
     weights = pooling.weights(grid)
     yield "wide_resultant", weights.mean(_local.resultant, flatten(envelopes), doubled)
 
 
+@lru_cache(maxsize=256)
 def _grid(
     tile: tuple[int, ...], multiple: int, shape: tuple[int, ...], reach: float
 ) -> Grid:
@@ -97,3 +98,10 @@ def _grid(
         before, after = margins(side, multiple)
         axes.append(Axis(count, count, (before + side + after) / count, -before))
     return Grid(axes[0], axes[1], reach)
+
+
+@lru_cache(maxsize=256)
+def _grid_of_squares(grid: Grid) -> Grid:
+    """Return the grid of a plane's 2x2 squares, once it has been `wrapped`."""
+    between = Grid(grid.rows.moved(0.5), grid.cols.moved(0.5), grid.reach)
+    return between.stored_in((grid.rows.size + 1, grid.cols.size + 1))

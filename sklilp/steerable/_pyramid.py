@@ -77,18 +77,20 @@ def every_second(bands: ComplexArray) -> ComplexArray:
     """Return a copy of ``bands[:, :, ::2, ::2]``, for even sides."""
     n, count, height, width = bands.shape
     out = scratch((n, count, height // 2, width // 2), bands.dtype)
-    _copy_every_second(
-        bands.reshape(-1, height, width), out.reshape(-1, *out.shape[2:])
-    )
+    # Whole numbers are copied with SIMD, and complex ones are not.
+    items = np.int64 if bands.itemsize == 8 else bands.dtype
+    _copy_every_second(bands.view(items), out.view(items))
     return out
 
 
-@kernel
-def _copy_every_second(planes: ComplexArray, out: ComplexArray) -> None:
-    for i in range(len(out)):
-        for row in range(out.shape[1]):
-            for col in range(np.uintp(out.shape[2])):
-                out[i, row, col] = planes[i, 2 * row, col + col]
+@kernel(_nrt=False)
+def _copy_every_second(planes: Any, out: Any) -> None:
+    for i in range(out.shape[0]):
+        for k in range(out.shape[1]):
+            for row in range(out.shape[2]):
+                source, target = planes[i, k, 2 * row], out[i, k, row]
+                for col in range(np.uintp(len(target))):
+                    target[col] = source[col + col]
 
 
 def flatten(planes: Any) -> Any:
