@@ -12,6 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
+from sklilp.datasets import make_geon_scenes, make_geons, make_segments
+from sklilp.ilp import interlevel_product
+from sklilp.steerable import joint_statistics, steerable_pyramid
 
 rng = np.random.default_rng(0)
 
@@ -217,3 +220,20 @@ def test_numpy_integers_work_as_arguments(transformer, method):
     call = getattr(transformer.fit(images), method)
     expected = call(images, 200, 64)
     np.testing.assert_array_equal(call(images, np.uint8(200), np.uint8(64)), expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda n: make_geons(["cone"], size=n(200))[0],
+        lambda n: make_geon_scenes(
+            n(1), ["cone"], shape=(n(200), n(250)), max_angle=n(9), random_state=0
+        )[0],
+        lambda n: make_segments(n(1), shape=np.array([250, 250], n), random_state=0)[0],
+        lambda n: joint_statistics([np.eye(40)], n(8), n(16), n(17)),
+        lambda n: steerable_pyramid(np.eye(40), n(8)).lowpass,
+        lambda n: interlevel_product(np.eye(40), n(8))[8],
+    ],
+)
+def test_numpy_integers_work_in_functions(call):
+    np.testing.assert_array_equal(call(np.uint8), call(int))

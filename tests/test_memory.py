@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 
 from sklilp import ILPTransformer, JointStatsTransformer
 from sklilp._core import scratch
+from sklilp.steerable import _masks
 
 MB = 2**20
 rng = np.random.default_rng(0)
@@ -42,16 +43,14 @@ def test_images_are_not_all_held_at_once(transformer, form, tmp_path):
     assert many - few < 4 * MB  # the pixels are 12 MB, and 50 MB as floats
 
 
-def test_caches_are_bounded(transformer):
-    image = rng.random((200, 200), dtype=np.float32)
-    crops = [image[:h, :w] for h in range(8, 200, 6) for w in range(8, 200, 6)]
-    transformer.set_params(**{"n_levels": 1} if "n_levels" in vars(transformer) else {})
-    transformer.fit_transform(crops[::2])  # enough sizes to fill every cache
-    before, _ = traced(lambda: transformer.fit_transform(crops[1:500:2]))
-    after, _ = traced(lambda: transformer.fit_transform(crops[1::2]))
-    # Unbounded caches would hold more of twice as many sizes, and of larger ones.
-    limit = {"ILPTransformer": 3 * MB, "JointStatsTransformer": 64 * MB}
-    assert before <= after < limit[type(transformer).__name__]
+def test_caches_are_bounded(transformer, monkeypatch):
+    monkeypatch.setattr(_masks, "_CACHE_BYTES", 4 * MB)
+    image = rng.random((8, 2400), dtype=np.float32)
+    crops = [image[:, :width] for width in range(8, 2400, 4)]
+    transformer.fit_transform([image])
+    held, _ = traced(lambda: transformer.fit_transform(crops))
+    # With no bounds on their caches they hold 14 and 12, and more as sizes are added.
+    assert held < (6 if isinstance(transformer, ILPTransformer) else 10) * MB
 
 
 def test_scratch_memory_is_reused_once_no_view_is_left():

@@ -102,7 +102,7 @@ def test_premultiplied_alpha(path):
         extrasamples=["assocalpha"],
         photometric="rgb",
     )
-    found = check_images([path], form="rgb", channels="alpha")[0]
+    found = check_images([path], form="rgb")[0]
     assert_allclose(found, first(alpha * color + (1 - alpha) / 2))
 
 

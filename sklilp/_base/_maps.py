@@ -28,6 +28,9 @@ from sklilp._pooling import Spans, Windows
 # ones would repeat less work, but need over 300 MB.
 _TILE_PIXELS = 1024
 _TILE_CELLS = 256
+_MARGIN_RATIO = (
+    12  # A small image gets less than the full margin, which would dwarf it.
+)
 
 
 class _Side(NamedTuple):
@@ -76,16 +79,18 @@ def _plan_side(
     features: Features, step: int, cells: slice, size: int, window: int
 ) -> _Side:
     # Some measures use the means of the window about their own position, so the
-    # cells that the tile's windows touch are needed too.
-    extra = math.ceil(window / 2 / step)
+    # cells that the tile's windows reach, at their widest, are needed too.
+    extra = math.ceil(window / step)
     first = max(cells.start - extra, 0)
     last = min(cells.stop + extra, math.ceil(size / step))
     centres = np.minimum((np.arange(first, last) + 0.5) * step, size)
     starts, stops = np.clip([centres - window / 2, centres + window / 2], 0, size)
 
-    begin = max(math.floor(starts[0]) - features.reach, -features.margin)
+    affordable = max(size // _MARGIN_RATIO // features.period, 1) * features.period
+    margin = min(features.margin, affordable)
+    begin = max(math.floor(starts[0]) - features.reach, -margin)
     begin -= begin % features.period
-    end = min(math.ceil(stops[-1]) + features.reach, size + features.margin)
+    end = min(math.ceil(stops[-1]) + features.reach, size + margin)
     end = begin + features.padded(round_up(end - begin, features.period))
     return _Side(
         pixels=slice(max(begin, 0), min(end, size)),

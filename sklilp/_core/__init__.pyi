@@ -30,6 +30,7 @@ from ._params import (
     is_int,
     is_list_like,
     is_ordered,
+    with_python_integers,
 )
 from ._planes import ROUNDING, Planes, is_flat, luminance, mean_of_bands, opponent
 from ._scratch import scratch
@@ -87,4 +88,5 @@ __all__ = [
     "turn",
     "weigh",
     "with_progress",
+    "with_python_integers",
 ]

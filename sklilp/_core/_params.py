@@ -1,13 +1,34 @@
 """Parameter checks whose errors name the parameter, what it takes and what it got."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from sklilp._core._typing import FloatArray
+
+Params = ParamSpec("Params")
+Result = TypeVar("Result")
+
+
+def with_python_integers(
+    function: Callable[Params, Result],
+) -> Callable[Params, Result]:
+    """Convert the NumPy integers among a function's arguments, which could overflow."""
+
+    def plain(value: Any) -> Any:
+        if is_ordered(value) and all(isinstance(x, np.integer) for x in value):
+            return tuple(map(int, value)) if len(value) else value
+        return int(value) if isinstance(value, np.integer) else value
+
+    @wraps(function)
+    def call(*args: Any, **options: Any) -> Result:
+        return function(*map(plain, args), **{k: plain(v) for k, v in options.items()})
+
+    return call
 
 
 def is_int(value: Any) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
 from sklilp._input._layout import check_size
-from sklilp._input._stored import Stored, refuse_pages, upright
+from sklilp._input._stored import Stored, refuse_pages, unreported, upright
 from sklilp._input._tiff import SIGNATURES, read_tiff
 
 # What the decoders and NumPy raise for data that is no image.
@@ -85,7 +85,8 @@ def _beyond_pillow(picture: Any, file: IO[bytes], header: bytes) -> NDArray[Any]
     import imagecodecs
 
     file.seek(0)
-    return getattr(imagecodecs, decoder)(file.read())
+    with unreported("imagecodecs", "Interlace handling"):
+        return getattr(imagecodecs, decoder)(file.read())
 
 
 def _read_deep_ppm(

@@ -1,5 +1,8 @@
-"""An image as a file or an array holds it, before any conversion."""
+"""An image as a file or an array holds it, and what the readers of files share."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -29,3 +32,18 @@ def refuse_pages(count: int) -> None:
             f"has {count} pages or frames. Pass the ones that you mean as images of "
             "their own, from tifffile.imread or PIL.ImageSequence for example."
         )
+
+
+@contextmanager
+def unreported(library: str, text: str) -> Iterator[None]:
+    """Keep a decoder from logging a message that says nothing of the user's file."""
+
+    def is_other(record: logging.LogRecord) -> bool:
+        return text not in record.getMessage()
+
+    logger = logging.getLogger(library)
+    logger.addFilter(is_other)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_other)

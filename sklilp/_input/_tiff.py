@@ -1,9 +1,6 @@
 """What a TIFF's tags say of its values. tifffile does the decoding."""
 
-import logging
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -11,7 +8,7 @@ from numpy.typing import NDArray
 
 from sklilp._core import BoolArray
 from sklilp._input._layout import MIN_SIDE, check_size
-from sklilp._input._stored import Stored, refuse_pages, upright
+from sklilp._input._stored import Stored, refuse_pages, unreported, upright
 
 SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 
@@ -29,7 +26,8 @@ def read_tiff(file: IO[bytes], bands: bool) -> Stored | None:
     """
     import tifffile
 
-    with _nodata_unreported(), tifffile.TiffFile(file) as tiff:
+    # tifffile reports that it cannot parse some values of nodata, which we do.
+    with unreported("tifffile", "GDAL_NODATA"), tifffile.TiffFile(file) as tiff:
         masks = [series for series in tiff.series if series.keyframe.is_mask]
         images = [series for series in tiff.series if not series.keyframe.is_mask]
         full = [series for series in images if not series.keyframe.is_reduced]
@@ -56,6 +54,7 @@ def read_tiff(file: IO[bytes], bands: bool) -> Stored | None:
     return Stored(
         upright(pixels, orientation),
         None if missing is None else upright(missing, orientation),
+        has_alpha=_is_premultiplied(page),  # GDAL marks any fourth band as plain alpha.
     )
 
 
@@ -97,7 +96,7 @@ def _brightness(pixels: NDArray[Any], page: Any, photometric: int) -> NDArray[An
             np.invert(grey, out=grey)
     if pixels.dtype == np.uint8 and bits != 8:
         pixels = np.rint(pixels * (255 / (2 ** np.array(bits) - 1))).astype(np.uint8)
-    if tuple(page.extrasamples) == (_PREMULTIPLIED_ALPHA,):
+    if _is_premultiplied(page):
         color, alpha = pixels[..., :-1], pixels[..., -1:]
         if pixels.dtype.kind == "u":
             white = np.iinfo(pixels.dtype).max
@@ -107,16 +106,5 @@ def _brightness(pixels: NDArray[Any], page: Any, photometric: int) -> NDArray[An
     return pixels
 
 
-@contextmanager
-def _nodata_unreported() -> Iterator[None]:
-    """Keep tifffile from logging that it cannot parse a tag that we parse ourselves."""
-
-    def is_other(record: logging.LogRecord) -> bool:
-        return "GDAL_NODATA" not in record.getMessage()
-
-    logger = logging.getLogger("tifffile")
-    logger.addFilter(is_other)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_other)
+def _is_premultiplied(page: Any) -> bool:
+    return tuple(page.extrasamples) == (_PREMULTIPLIED_ALPHA,)

@@ -1,25 +1,53 @@
 """The two compiled loops that add up a local measure, each made anew for each measure.
 
-A measure is called as ``measure(image, channel, position, *inputs)``. It is written
-into the loop, so its values go from registers to their sums and are never stored.
+A measure is called as ``measure(image, channel, position, *inputs)``, and returns the
+named tuple of its annotation. It is written into the loop, so its values go from
+registers to their sums and are never stored.
 Positions are unsigned, as must be any offset added to them: a test for negative
 indices would stop SIMD.
 """
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import extending
+from numba import extending, types
+from numba.core import cgutils
 
-from sklilp._core import FloatArray, IntArray, inlined, kernel
+from sklilp._core import (
+    LANES,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    inlined,
+    kernel,
+    load,
+    round_up,
+    store,
+    transpose_real,
+)
 
 Measure = Callable[..., Any]
 
 CHUNK = 272  # columns summed at once; a power of two would alias in the cache
+VECTOR = 2 * LANES  # real numbers, to a multiple of which the depth is padded
 
 _intrinsic: Callable[..., Any] = extending.intrinsic
+
+
+class Workspace(NamedTuple):
+    """Memory for `sum_over_blocks`. SIMD operations take reals in complex pairs."""
+
+    lines: FloatArray  # (depth, CHUNK): sums down the columns
+    turned: ComplexArray  # LANES columns of VECTOR lines, as rows
+    turned_reals: FloatArray  # the same
+
+    @classmethod
+    def of(cls, depth: int, dtype: np.dtype[Any]) -> "Workspace":
+        lines = np.zeros((round_up(depth, VECTOR), CHUNK), dtype)
+        turned = np.empty((LANES, LANES), np.result_type(dtype, np.complex64))
+        return cls(lines, turned, turned.view(dtype))
 
 
 @inlined
@@ -46,6 +74,22 @@ def _add_weighted(_: Any, totals: Any, weight: Any, values: Any) -> Any:
         return sums
 
     return totals(totals, weight, values), emit
+
+
+@_intrinsic
+def _lines_on_stack(_: Any, zeros: Any) -> Any:
+    """Point to CHUNK numbers for each of `zeros`.
+
+    The compiler knows that no input lies on the stack, and only then vectorises.
+    """
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        number = context.get_value_type(zeros.dtype)
+        memory = cgutils.alloca_once(builder, number, size=len(zeros) * CHUNK)
+        memory.align = 64
+        return memory
+
+    return types.CPointer(zeros.dtype)(zeros), emit
 
 
 @cache
@@ -87,39 +131,56 @@ def sum_over_blocks(measure: Measure) -> Any:
         inputs: tuple[Any, ...],
         zeros: tuple[float, ...],
         row_bounds: IntArray,
+        first_col: int,
         col_blocks: IntArray,
         weights: FloatArray,
-        columns: FloatArray,
-        sums: FloatArray,
+        channels: int,
+        workspace: Workspace,
+        sums: ComplexArray,
     ) -> None:
-        """Add one image's measure to `sums` (block rows, block cols, channels, values).
+        """Add one image's measure to `sums` (block rows, block cols, depth).
 
-        Rows are added first, into the workspace `columns`, since that vectorises
-        however narrow the blocks are.
+        Rows are added first, into the workspace, since that vectorises
+        however narrow the blocks are. The depth runs over channels, then values.
+        `weights` has the grid's shape, or one row that stands for all.
         """
-        width, chunk = len(col_blocks), np.uintp(CHUNK)
+        width, pitch, own = len(col_blocks), np.uintp(CHUNK), _lines_on_stack(zeros)
+        last = len(weights) - 1
         for block in range(len(sums)):
-            for channel in range(sums.shape[2]):
-                for left in range(0, width, CHUNK):
-                    count = np.uintp(min(CHUNK, width - left))
-                    for v in range(len(zeros)):
-                        for j in range(count):
-                            columns[np.uintp(v) * chunk + j] = 0
+            for left in range(0, width, CHUNK):
+                count = np.uintp(min(CHUNK, width - left))
+                for channel in range(channels):
+                    for x in range(len(zeros) * CHUNK):
+                        own[x] = 0
                     for row in range(row_bounds[block], row_bounds[block + 1]):
-                        first = np.uintp(row * weights.shape[1] + left)
+                        first = np.uintp(row * weights.shape[1] + first_col + left)
+                        row_weights = weights[min(row, last), first_col + left :]
                         for j in range(count):
                             values = measure(np.intp(0), channel, first + j, *inputs)
-                            weight = weights[row, np.uintp(left) + j]
-                            terms = _add_weighted(zeros, weight, values)
+                            terms = _add_weighted(zeros, row_weights[j], values)
                             for v in range(len(zeros)):
-                                columns[np.uintp(v) * chunk + j] += terms[v]
-                    for j in range(count):
-                        col = np.uintp(col_blocks[np.uintp(left) + j])
-                        for v in range(len(zeros)):
-                            total = columns[np.uintp(v) * chunk + j]
-                            sums[block, col, channel, v] += total
+                                own[np.uintp(v) * pitch + j] += terms[v]
+                    for v in range(len(zeros)):
+                        line = workspace.lines[channel * len(zeros) + v]
+                        for j in range(count):
+                            line[j] = own[np.uintp(v) * pitch + j]
+                cols = col_blocks[left : left + CHUNK]
+                _move_to_blocks(workspace, cols, sums[block])
 
     return _compile_for(measure, sum_blocks)
+
+
+@kernel(_nrt=False, no_cpython_wrapper=True)
+def _move_to_blocks(workspace: Workspace, blocks: IntArray, sums: ComplexArray) -> None:
+    """Add each column of the lines to the row of `sums` for its block."""
+    lines, turned, reals = workspace
+    for depth in range(0, len(lines), VECTOR):
+        for left in range(0, len(blocks), LANES):
+            transpose_real(lines, depth * CHUNK + left, reals, 0, 0)
+            transpose_real(lines, (depth + LANES) * CHUNK + left, reals, 0, LANES)
+            for j in range(min(LANES, len(blocks) - left)):
+                at = blocks[left + j], depth // 2
+                store(sums, at[0], at[1], load(sums, at[0], at[1]) + load(turned, j, 0))
 
 
 def _compile_for(measure: Measure, loop: Callable[..., None]) -> Any:

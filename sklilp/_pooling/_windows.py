@@ -4,26 +4,36 @@ Windows overlap, so a measure is first summed over *blocks*, the rectangles betw
 the windows' edges, and each window is then a weighted sum of a few blocks.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklilp._core import (
+    LANES,
     BoolArray,
+    ComplexArray,
     FloatArray,
     IntArray,
     inlined,
     kernel,
+    load,
+    round_up,
     scratch,
+    store,
+    times,
+    transpose_real,
 )
 from sklilp._pooling._base import Pooling, Weights
 from sklilp._pooling._grid import Axis, Grid
-from sklilp._pooling._sums import CHUNK, Measure, sum_over_blocks
+from sklilp._pooling._sums import Measure, Workspace, sum_over_blocks
 
 # A window this many samples wide takes whole ones, which halves the number of blocks
 # and moves it by a 32nd of its size at most.
 _MANY_SAMPLES = 16
+# A sample counts in each window that its filters reach into, or a coarse level would
+# have one or two. That widens a window by at most this share of it at each end.
+_MOST_WIDENING = 0.5
 
 
 class Spans(NamedTuple):
@@ -46,31 +56,35 @@ class Windows(Pooling):
         super().__init__(shape, present)
         self._spans = down, across
         heights, widths = (np.subtract(span.stops, span.starts) for span in self._spans)
-        self.sizes = np.outer(heights, widths).ravel()
+        self.sizes = np.outer(heights, widths).ravel().astype(float)
         if present is not None:
             pixels = self.weights(Grid.of_pixels(shape))
             assert isinstance(pixels, _WindowWeights)
             self.sizes *= pixels.totals
 
     def _weigh(self, grid: Grid) -> Weights:
-        down, across = map(_blocks_along, grid[:2], self._spans)
-        return _WindowWeights(down, across, self._presence(grid), self.present is None)
+        blocks = partial(_blocks_along, reach=grid.reach)
+        down, across = map(blocks, grid[:2], self._spans, self.shape)
+        presence = None if self.present is None else self._presence(grid)
+        return _WindowWeights(down, across, presence)
 
 
 class _Blocks(NamedTuple):
     """How the samples of one axis make up the windows."""
 
     bounds: IntArray  # (blocks + 1,): the samples at which blocks begin and end
-    of_sample: IntArray  # (used,)
+    of_sample: IntArray  # the block of each sample, from the first bound to the last
     firsts: IntArray  # (windows,): each one's first block
     shares: FloatArray  # (windows, most): of a sample in that block and the next ones
     nearest: IntArray  # (size,): the window whose centre is closest to each sample
 
 
 @lru_cache(maxsize=128)
-def _blocks_along(axis: Axis, spans: Spans) -> _Blocks:
+def _blocks_along(axis: Axis, spans: Spans, n_pixels: int, reach: float) -> _Blocks:
     starts, stops = np.array(spans)
     centres = (starts + stops) / 2
+    reach = min(reach, _MOST_WIDENING * np.max(stops - starts))
+    starts, stops = np.maximum(starts - reach, 0), np.minimum(stops + reach, n_pixels)
     if np.max(stops - starts) >= _MANY_SAMPLES * axis.spacing:
         origin = axis.first - axis.spacing / 2
         starts, stops = (
@@ -83,6 +97,9 @@ def _blocks_along(axis: Axis, spans: Spans) -> _Blocks:
     overlaps = overlaps.clip(min=0)
     overlaps /= overlaps.sum(axis=1, keepdims=True)
 
+    (inside,) = np.nonzero(overlaps.any(axis=0))
+    begin, end = inside[0], inside[-1] + 1
+    overlaps = overlaps[:, begin:end]
     is_new = np.concatenate([[True], np.diff(overlaps, axis=1).any(axis=0)])
     by_block = overlaps[:, is_new]
     most = np.count_nonzero(by_block, axis=1).max()
@@ -90,8 +107,8 @@ def _blocks_along(axis: Axis, spans: Spans) -> _Blocks:
     shares = np.take_along_axis(by_block, firsts[:, None] + np.arange(most), axis=1)
     places = axis._replace(used=axis.size).centres()
     return _Blocks(
-        bounds=np.append(np.flatnonzero(is_new), axis.used),
-        of_sample=np.cumsum(is_new)[: axis.used] - 1,
+        bounds=np.append(begin + np.flatnonzero(is_new), end),
+        of_sample=np.cumsum(is_new) - 1,
         firsts=firsts,
         shares=np.ascontiguousarray(shares),
         nearest=np.searchsorted((centres[1:] + centres[:-1]) / 2, places),
@@ -109,12 +126,14 @@ def _one(image: int, channel: int, position: int, presence: FloatArray) -> _One:
 
 class _WindowWeights(Weights):
     def __init__(
-        self, down: _Blocks, across: _Blocks, presence: FloatArray, is_complete: bool
+        self, down: _Blocks, across: _Blocks, presence: FloatArray | None
     ) -> None:
-        self.down, self.across, self.presence = down, across, presence
+        self.down, self.across = down, across
         self.shape = len(down.firsts), len(across.firsts)
         self.totals: FloatArray = np.ones(self.shape).ravel()
-        if not is_complete:
+        self.presence: FloatArray = np.ones((1, len(across.nearest)), np.float32)
+        if presence is not None:
+            self.presence = presence
             self.totals = self.mean(_one, presence, dtype=float).value
 
     def _means(
@@ -125,16 +144,24 @@ class _WindowWeights(Weights):
         channels: int,
     ) -> FloatArray:
         down, across, dtype = self.down, self.across, zeros[0].dtype
+        depth = channels * len(zeros)
+        workspace = Workspace.of(depth, dtype)
         n_blocks = len(down.bounds) - 1, len(across.bounds) - 1
-        blocks = scratch((*n_blocks, channels, len(zeros)), dtype)
+        blocks = scratch((*n_blocks, len(workspace.lines) // 2), workspace.turned.dtype)
         blocks.fill(0)
-        workspace = scratch((len(zeros) * CHUNK,), dtype)
-        layout = down.bounds, across.of_sample, self.presence
+        layout = (
+            down.bounds,
+            across.bounds[0],
+            across.of_sample,
+            self.presence,
+            channels,
+        )
         sum_over_blocks(measure)(inputs, zeros, *layout, workspace, blocks)
 
-        means = scratch((channels * len(zeros), *self.shape), dtype)
+        n_rows, n_cols = self.shape
+        means = scratch((round_up(depth, LANES), n_rows * n_cols + LANES), dtype)
         _combine_blocks(
-            blocks.reshape(n_blocks[0], -1),
+            blocks,
             down.firsts,
             down.shares,
             across.firsts,
@@ -142,17 +169,17 @@ class _WindowWeights(Weights):
             self.totals.reshape(self.shape),
             means,
         )
-        return means.reshape(channels, len(zeros), -1).swapaxes(0, 1)
+        return means[:depth, :-LANES].reshape(channels, len(zeros), -1).swapaxes(0, 1)
 
     def spread(self, values: FloatArray) -> FloatArray:
         rows = values.reshape(self.shape).take(self.across.nearest, axis=1)
-        out = scratch(self.presence.shape, values.dtype)
+        out = scratch((len(self.down.nearest), rows.shape[1]), values.dtype)
         return rows.take(self.down.nearest, 0, out, mode="clip").reshape(1, -1)
 
 
 @kernel
 def _combine_blocks(
-    blocks: FloatArray,
+    blocks: ComplexArray,
     tops: IntArray,
     down: FloatArray,
     lefts: IntArray,
@@ -160,24 +187,33 @@ def _combine_blocks(
     totals: FloatArray,
     means: FloatArray,
 ) -> None:
-    """Fill `means` (depth, rows, cols) from `blocks` (rows, cols * depth)."""
-    depth, n_rows, n_cols = means.shape
-    real = means.dtype.type
-    strip = np.empty(blocks.shape[1], means.dtype)
-    windows = np.empty((n_cols, depth), means.dtype)
+    """Fill `means` (depth, windows), which has room to spare for whole vectors.
+
+    `blocks` is (rows, cols, depth), in pairs of real numbers.
+    """
+    (n_rows, n_cols), real = totals.shape, means.dtype.type
+    _, n_blocks, n_pairs = blocks.shape
+    strip = np.empty((n_blocks, n_pairs), blocks.dtype)
+    windows = np.zeros((n_cols + LANES, n_pairs), blocks.dtype)
+    strip_reals, window_reals = (
+        strip.view(means.dtype).ravel(),
+        windows.view(means.dtype),
+    )
+    block_reals = blocks.view(means.dtype).reshape(len(blocks), -1)
     for i in range(n_rows):
-        strip.fill(0)
+        strip_reals.fill(0)
         for t in range(down.shape[1]):
-            share, source = real(down[i, t]), blocks[tops[i] + t]
-            for x in range(len(strip)):
-                strip[x] += share * source[x]
-        windows.fill(0)
+            share, row = real(down[i, t]), np.uintp(tops[i] + t)
+            for x in range(len(strip_reals)):
+                strip_reals[x] += share * block_reals[row, x]
         for j in range(n_cols):
-            for t in range(across.shape[1]):
-                share = real(across[j, t] / totals[i, j])
-                first = np.uintp((lefts[j] + t) * depth)
-                for d in range(np.uintp(depth)):
-                    windows[j, d] += share * strip[first + d]
-        for d in range(depth):
-            for j in range(n_cols):
-                means[d, i, j] = windows[j, d]
+            for pair in range(0, n_pairs, LANES):
+                total = times(load(strip, lefts[j], pair), real(across[j, 0]))
+                for t in range(1, across.shape[1]):
+                    term = times(load(strip, lefts[j] + t, pair), real(across[j, t]))
+                    total = total + term
+                store(windows, j, pair, times(total, real(1 / totals[i, j])))
+        for d in range(0, len(means), LANES):
+            for j in range(0, n_cols, LANES):
+                first = j * window_reals.shape[1] + d
+                transpose_real(window_reals, first, means, d, i * n_cols + j)

@@ -14,6 +14,7 @@ from sklilp._core import (
     check_flag,
     check_int,
     check_real,
+    with_python_integers,
 )
 from sklilp.datasets._geons_render import render, rough_ground
 from sklilp.datasets._geons_solids import DISTRACTOR_NAMES, GEON_NAMES, solid
@@ -24,6 +25,7 @@ _MAX_SIZE = 1024
 _PLACING_ATTEMPTS = 500
 
 
+@with_python_integers
 def make_geons(
     names: Sequence[str] = GEON_NAMES,
     *,
@@ -86,6 +88,7 @@ def make_geons(
     return np.stack([grey, grey, grey, cover], axis=-1), labels
 
 
+@with_python_integers
 def make_geon_scenes(
     n_scenes: int = 10,
     names: Sequence[str] = GEON_NAMES,

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from sklilp._core import FloatArray, Table, check_int, check_real, is_list_like
+from sklilp._core import (
+    FloatArray,
+    Table,
+    check_int,
+    check_real,
+    is_list_like,
+    with_python_integers,
+)
 
 _SEGMENT_DTYPE = np.dtype(
     [(name, float) for name in ("row", "col", "angle", "length", "phase", "contrast")]
@@ -17,6 +24,7 @@ _FADE = 6.0  # the deviation, in pixels, over which an edge's flanks return to g
 _ATTEMPTS = 50
 
 
+@with_python_integers
 def make_segments(
     n_images: int = 1,
     n_segments: int = 6,

@@ -76,6 +76,24 @@ def _fill_polar(
                 mean[at] += real(1 / 6) * power * inverse
 
 
+def block_means(lowpass: FloatArray, shape: tuple[int, int], gain: float) -> FloatArray:
+    """Average the four trees' lowpass samples at each position, times a `gain`."""
+    means = scratch((len(lowpass), *shape), lowpass.dtype)
+    _fill_block_means(lowpass, lowpass.dtype.type(gain / 4), means)
+    return means.reshape(len(means), -1)
+
+
+@kernel(_nrt=False)
+def _fill_block_means(lowpass: FloatArray, gain: float, means: FloatArray) -> None:
+    for image in range(len(means)):
+        for row in range(means.shape[1]):
+            upper, lower = lowpass[image, 2 * row], lowpass[image, 2 * row + 1]
+            for col in range(means.shape[2]):
+                left, right = 2 * col, 2 * col + 1
+                total = (upper[left] + lower[left]) + (upper[right] + lower[right])
+                means[image, row, col] = gain * total
+
+
 class Contrast(NamedTuple):
     """Powers of the local contrast, and the share of it that is fine."""
 

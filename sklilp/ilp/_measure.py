@@ -46,7 +46,9 @@ def measure_tile(planes: FloatArray, plan: Plan, pooling: Pooling) -> NamedMeans
                 for name, means in _measure_level(tree, level, child, pooling, wanted):
                     yield (index, name), means
             if index > 0:
-                values = _local_values(tree, level, grid.shape)
+                values = _local.block_means(
+                    tree.lowpasses[level], grid.shape, _gain(level)
+                )
                 inputs = values, child.mean, kept[0, level].mean
                 yield (index, "tint"), weights.mean(_local.tint, *inputs)
             for pair in (pair for pair in plan.pairs if pair[1] == index):
@@ -128,11 +130,3 @@ def _patch_grid(shape: tuple[int, ...], stored: tuple[int, ...], spacing: int) -
         for side, size in zip(shape, stored, strict=True)
     )
     return Grid(rows, cols, reach=2 * spacing)
-
-
-def _local_values(tree: DualTree, level: int, shape: tuple[int, int]) -> FloatArray:
-    """Average the four trees' lowpass samples at each of (n, positions)."""
-    lowpass = tree.lowpasses[level][:, : 2 * shape[0], : 2 * shape[1]]
-    rows = lowpass[:, ::2] + lowpass[:, 1::2]
-    sums = rows[..., ::2] + rows[..., 1::2]
-    return sums.reshape(len(lowpass), -1) * (_gain(level) / 4)

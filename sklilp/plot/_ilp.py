@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, ImagesLike, check_choice, check_int
+from sklilp._core import (
+    ComplexArray,
+    FloatArray,
+    ImagesLike,
+    check_choice,
+    check_int,
+    with_python_integers,
+)
 from sklilp.ilp import SUBBAND_ANGLES, ILPPyramid
 from sklilp.plot._picture import frame, read_picture, show_picture
 
@@ -25,6 +32,7 @@ _SHORTEST_ARROW = 0.1
 _LONGEST_ARROW = 1.5  # coefficients
 
 
+@with_python_integers
 def plot_ilp(
     pyramid: ILPPyramid,
     image: ImagesLike = None,

@@ -94,7 +94,8 @@ def _energy(means: PlaneMeans) -> FloatArray:
 
 def _regularity(means: PlaneMeans) -> FloatArray:
     covariances = means.autocovariance.value
-    squares = (covariances / (covariances[:, :1] + FLOOR**2)) ** 2
+    # A lag can reach out of a calm window, and so pass its variance.
+    squares = np.minimum((covariances / (covariances[:, :1] + FLOOR**2)) ** 2, 1)
     lengths = np.hypot(*short_lags(means.neighborhood).T)
     n_near = int(np.count_nonzero(lengths <= means.neighborhood / 2))
     near, far = _total(squares[:, :n_near]), _total(squares[:, n_near:])

@@ -55,7 +55,7 @@ class JointFeatures:
 
     @property
     def margin(self) -> int:
-        return self.period
+        return self.reach
 
     @property
     def reach(self) -> int:
