@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from skimage import data, segmentation
 from sklearn.cluster import KMeans
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler
 
 from sklilp import JointStatsTransformer
 
@@ -28,7 +28,7 @@ transformer = JointStatsTransformer(n_scales=2, color=True).fit([image])
 is_seen = ~features.mask.all(axis=1)
 groups = np.full(len(features), np.nan)
 groups[is_seen] = KMeans(5, n_init=10, random_state=0).fit_predict(
-    scale(features.data[is_seen])
+    StandardScaler().fit_transform(features.data[is_seen])
 )
 painted = np.ma.masked_array(groups[np.unique(labels).searchsorted(labels)], gap)
 

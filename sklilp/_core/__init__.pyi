@@ -2,6 +2,7 @@ from ._filters import blur
 from ._jit import digest_of_package, inlined, kernel
 from ._lanes import (
     LANES,
+    lines_on_stack,
     load,
     quarter_turn,
     store,
@@ -67,6 +68,7 @@ __all__ = [
     "is_list_like",
     "is_ordered",
     "kernel",
+    "lines_on_stack",
     "load",
     "luminance",
     "map_items",

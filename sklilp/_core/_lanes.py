@@ -16,6 +16,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 
 LANES = 8
 
@@ -184,6 +185,23 @@ def transpose_real(
             builder.store(line, point(target, out, below, out_col), align=4)
 
     return types.void(source, types.intp, target, types.intp, types.intp), emit
+
+
+@_intrinsic(prefer_literal=True)
+def lines_on_stack(_: Any, zeros: Any, length: Any) -> Any:
+    """Point to a constant `length` of numbers for each of a tuple of `zeros`.
+
+    The compiler knows that no array lies on the stack. So it vectorises a loop that
+    adds to many such lines, where it would otherwise fear that they overlap an input.
+    """
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        number, count = context.get_value_type(zeros.dtype), length.literal_value
+        memory = cgutils.alloca_once(builder, number, size=len(zeros) * count)
+        memory.align = 64
+        return memory
+
+    return types.CPointer(zeros.dtype)(zeros, length), emit
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:

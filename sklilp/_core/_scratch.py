@@ -4,6 +4,7 @@ The C library gives large blocks back to the system as soon as they are freed, a
 having their pages mapped anew for each image can take as long as the work on them.
 """
 
+import itertools
 import math
 import threading
 import weakref
@@ -14,16 +15,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 _BUDGET = 96 * 2**20  # bytes a thread: enough for a tile in double precision
-_ALIGNMENT = 64  # so that no SIMD vector straddles two cache lines
 _SMALLEST = 2**15  # bytes: the C library reuses less than this by itself
+_PAGE = 4096
+# Where blocks begin within a page: each on a cache line, so that no SIMD vector
+# straddles two, and each on another, so that arrays do not compete for the same ones.
+_offsets = itertools.count(0, 23 * 64)
 
 
 class _Block:
     """Some memory, which is free again once no array looks at it."""
 
     def __init__(self, size: int) -> None:
-        memory = np.empty(size + _ALIGNMENT, np.uint8)
-        self._memory = memory[-memory.ctypes.data % _ALIGNMENT :].data
+        memory = np.empty(size + _PAGE, np.uint8)
+        self._memory = memory[(next(_offsets) - memory.ctypes.data) % _PAGE :].data
         self._loan: weakref.ref[Any] | None = None
 
     def is_free(self) -> bool:

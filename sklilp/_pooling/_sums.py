@@ -12,8 +12,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import extending, types
-from numba.core import cgutils
+from numba import extending
 
 from sklilp._core import (
     LANES,
@@ -22,6 +21,7 @@ from sklilp._core import (
     IntArray,
     inlined,
     kernel,
+    lines_on_stack,
     load,
     round_up,
     store,
@@ -76,22 +76,6 @@ def _add_weighted(_: Any, totals: Any, weight: Any, values: Any) -> Any:
     return totals(totals, weight, values), emit
 
 
-@_intrinsic
-def _lines_on_stack(_: Any, zeros: Any) -> Any:
-    """Point to CHUNK numbers for each of `zeros`.
-
-    The compiler knows that no input lies on the stack, and only then vectorises.
-    """
-
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
-        number = context.get_value_type(zeros.dtype)
-        memory = cgutils.alloca_once(builder, number, size=len(zeros) * CHUNK)
-        memory.align = 64
-        return memory
-
-    return types.CPointer(zeros.dtype)(zeros), emit
-
-
 @cache
 def sum_over_runs(measure: Measure) -> Any:
     """Make the kernel for pools of any shape, given as runs of positions."""
@@ -144,7 +128,11 @@ def sum_over_blocks(measure: Measure) -> Any:
         however narrow the blocks are. The depth runs over channels, then values.
         `weights` has the grid's shape, or one row that stands for all.
         """
-        width, pitch, own = len(col_blocks), np.uintp(CHUNK), _lines_on_stack(zeros)
+        width, pitch, own = (
+            len(col_blocks),
+            np.uintp(CHUNK),
+            lines_on_stack(zeros, CHUNK),
+        )
         last = len(weights) - 1
         for block in range(len(sums)):
             for left in range(0, width, CHUNK):

@@ -5,10 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, blur, kernel, scratch
+from sklilp._core import (
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    blur,
+    kernel,
+    lines_on_stack,
+    scratch,
+)
 
 FLOOR = 1e-3  # under every magnitude, as a share of the image's standard deviation
-_BLOCK = 256  # positions whose sums stay in the fastest cache
+_BLOCK = 1024  # positions whose sums stay in the fastest cache
 
 
 class Directions(NamedTuple):
@@ -42,7 +50,7 @@ def sum_bands(bands: ComplexArray) -> BandSums:
     return sums
 
 
-@kernel(fastmath=True)  # for the quick square root
+@kernel(_nrt=False, fastmath=True)  # for the quick square root
 def _sum_bands(
     bands: ComplexArray,
     doubled: FloatArray,
@@ -52,22 +60,22 @@ def _sum_bands(
     evens: FloatArray,
 ) -> None:
     n, n_bands, size = bands.shape
-    least = doubled.dtype.type(FLOOR**2)
-    sums = np.empty((4, _BLOCK), doubled.dtype)
-    total, x, y, even = sums[0], sums[1], sums[2], sums[3]
+    zero, least = doubled.dtype.type(0), doubled.dtype.type(FLOOR**2)
+    total, even = lines_on_stack((zero,), _BLOCK), lines_on_stack((zero,), _BLOCK)
+    x, y = lines_on_stack((zero,), _BLOCK), lines_on_stack((zero,), _BLOCK)
     for i in range(n):
         for start in range(0, size, _BLOCK):
             at, count = np.uintp(start), np.uintp(min(_BLOCK, size - start))
-            sums.fill(0)
+            for p in range(count):
+                total[p] = even[p] = x[p] = y[p] = zero
             for k in range(n_bands):
-                for p in range(count):
-                    re, im = bands[i, k, at + p].real, bands[i, k, at + p].imag
-                    magnitudes[i, k, at + p] = np.sqrt(re * re + im * im + least)
-                    even[p] += re
                 cos, sin = doubled[0, k], doubled[1, k]
                 for p in range(count):
-                    length = magnitudes[i, k, at + p]
+                    re, im = bands[i, k, at + p].real, bands[i, k, at + p].imag
+                    length = np.sqrt(re * re + im * im + least)
+                    magnitudes[i, k, at + p] = length
                     total[p] += length
+                    even[p] += re
                     x[p] += length * cos
                     y[p] += length * sin
             for p in range(count):
