@@ -78,7 +78,7 @@ class TestMaps:
     def test_tiles_leave_no_seam(self, transformer, monkeypatch):
         image = np.hstack([GRASS, GRAVEL])[:300, :1000]
         (whole,) = transformer.fit([image]).transform_maps([image], step=16)
-        monkeypatch.setattr(_maps, "_TILE_PIXELS", 350)
+        monkeypatch.setattr(_maps, "TILE", 350)
         (tiled,) = transformer.set_params(n_jobs=2).transform_maps([image], step=16)
         errors = (abs(tiled - whole) / whole.std(axis=(0, 1))).mean(axis=(0, 2))
         # A neighbouring cell differs by about 0.5.
@@ -143,6 +143,17 @@ class TestRegions:
             assert_allclose(
                 row[:3], [pixels.mean(), pixels.std() ** 0.25, abs(z).mean()]
             )
+
+    @pytest.mark.parametrize("left", [0, 560, 1130], ids=["border", "inside", "cut"])
+    def test_distant_pixels_hardly_matter(self, transformer, left):
+        calm = np.tile(BRICK, 5)[:128, :2300] // 4 + 96
+        is_far = abs(np.arange(2300) - left) > 300
+        swapped = np.where(is_far, calm[::-1, ::-1], calm)
+        labels = np.zeros(calm.shape, int)
+        labels[52:76, left : left + 24] = 1
+        regions = transformer.fit([calm]).transform_regions
+        (before,), (after,) = regions([calm, swapped], [labels] * 2)
+        assert_allclose(after, before, atol=0.1)
 
     def test_single_pixels_and_no_regions(self, transformer):
         image = PHOTO[:21, :19]

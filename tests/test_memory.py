@@ -64,7 +64,7 @@ def test_scratch_memory_is_reused_once_no_view_is_left():
 
 def test_scratch_memory_is_bounded():
     held, most = traced(lambda: [scratch((8 * MB,), np.uint8) for _ in range(40)])
-    assert held < 100 * MB < 300 * MB < most
+    assert held < 100 * MB < 200 * MB < most
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,12 @@ def test_cells_and_regions_with_no_pixel_are_masked():
         assert_allclose(row, transformer.transform([image]), atol=1e-4)
 
 
+def test_a_cell_whose_small_window_has_no_pixel_is_masked(transformer):
+    image = np.ma.masked_array(GRASS, (abs(ROWS - 32) < 12) & (abs(COLS - 32) < 12))
+    (cells,) = transformer.fit([image]).transform_maps([image], 16, step=64)
+    assert cells.mask.any(axis=2).tolist() == [[True, False], [False, False]]
+
+
 def test_raw_statistics_refuse_them_by_name():
     raw = JointStatsTransformer(output="raw")
     X = [GRASS, np.ma.masked_array(GRASS, CORNER)]
@@ -117,6 +123,11 @@ class TestMaskFiles:
         expected = [np.ma.masked_array(GRASS, hidden) for hidden in (~valid, valid)]
         describe = ILPTransformer().fit_transform
         assert_array_equal(describe(pd.Series(X)), describe(expected))
+
+    def test_labels_count_and_a_masks_own_gaps_do_not(self):
+        labels = np.ma.masked_equal(np.where(CORNER, 255, 1 + COLS // 30), 255)
+        X = [MaskedImage(GRASS, valid=labels), np.ma.masked_array(GRASS, CORNER)]
+        assert_array_equal(*ILPTransformer().fit_transform(X))
 
     def test_nothing_is_read_until_it_is_needed(self, tmp_path):
         sample = MaskedImage(GRASS, valid=tmp_path / "later.png")

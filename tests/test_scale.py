@@ -37,6 +37,14 @@ def test_a_plain_mismatch_is_refused(transformer, pair, order):
             call([known[0], new[1]])
 
 
+def test_a_sparse_image_has_a_scale_too(transformer):
+    line = np.zeros((480, 480), np.uint8)
+    line[5:15] = 200
+    for known in BYTES, [line]:
+        with pytest.raises(ValueError, match="another scale"):
+            transformer.fit(known).transform([line.astype(np.float32)])
+
+
 def test_a_mismatch_within_fit_is_refused(transformer):
     mixed = [*BYTES, FORMS["float32"][0]]
     for call in transformer.fit, transformer.fit_transform:

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from tifffile import TiffWriter, imwrite
+from PIL import Image, ImageOps
+from tifffile import TiffFile, TiffWriter, imwrite
 
 from sklilp._input import check_images
 
@@ -59,7 +60,7 @@ def test_planar_colour(path):
 def test_a_plain_array_of_bands(path, stored):
     imwrite(path, stored)
     assert_same(path, BANDS)
-    with pytest.raises(ValueError, match="pages"):
+    with pytest.raises(ValueError, match=r"pages.*bands"):
         read(path, "auto")
 
 
@@ -85,13 +86,17 @@ def test_overviews_and_thumbnails_are_no_pages(path):
 
 @pytest.mark.parametrize("pixels", [GREY, BYTES[..., 0], GREY > 2000])
 def test_white_is_zero(path, pixels):
-    imwrite(path, ~pixels, photometric="miniswhite")
+    imwrite(path, ~pixels, photometric="miniswhite", metadata=None)
     assert_same(path, pixels)
 
 
 def test_four_bits_reach_white(path):
-    imwrite(path, BYTES[..., 0] >> 4, bitspersample=4)
-    assert_same(path, (BYTES[..., 0] >> 4) * 17)
+    nibbles = BYTES[..., 0] >> 4
+    imwrite(path, nibbles[:, ::2] << 4 | nibbles[:, 1::2], metadata=None)
+    with TiffFile(path, mode="r+") as tiff:
+        tiff.pages[0].tags["BitsPerSample"].overwrite(4)
+        tiff.pages[0].tags["ImageWidth"].overwrite(48)
+    assert_same(path, nibbles * 17)
 
 
 def test_premultiplied_alpha(path):
@@ -153,18 +158,64 @@ def test_a_mask_page_is_missing(path):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_that_of_exif(path, orientation):
-    from PIL import Image, ImageOps
-
     picture = Image.fromarray(BYTES[..., 0])
     picture.getexif()[274] = orientation
     imwrite(path, BYTES[..., 0], extratags=[(274, "H", 1, orientation)])
     assert_same(path, np.asarray(ImageOps.exif_transpose(picture)))
 
 
-@pytest.mark.parametrize("compression", [None, "zlib", "lzw"])
+@pytest.mark.parametrize("compression", [None, "zlib", "lzw", "jpeg"])
 @pytest.mark.parametrize("share", [0.002, 0.05, 0.7])
 def test_a_truncated_file_is_refused(path, compression, share):
-    imwrite(path, RGB, compression=compression, rowsperstrip=4)
+    imwrite(path, BYTES[..., :3], compression=compression)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(ValueError, match=r"image\.tif\) cannot be read"):
         read(path)
+
+
+def test_truncated_channels_are_refused(path):
+    imwrite(path, first(BANDS), imagej=True, metadata={"axes": "CYX"})
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ValueError, match="truncated"):
+        read(path)
+
+
+def test_a_boolean_array_is_not_inverted(path):
+    imwrite(path, GREY > 2000)
+    assert_same(path, GREY > 2000)
+
+
+@pytest.mark.parametrize("shape", [(20, 20, 30), (16, 16, 16)])
+def test_a_cube_has_its_bands_last_as_an_array_does(path, shape):
+    imwrite(path, np.resize(BANDS, shape))
+    assert_same(path, np.resize(BANDS, shape))
+
+
+def test_bands_written_one_by_one(path):
+    for band in first(BANDS):
+        imwrite(path, band, append=True)
+    assert_same(path, BANDS)
+
+
+def test_a_slide_scanners_thumbnail_is_no_page(path):
+    with TiffWriter(path, ome=True) as tiff:
+        tiff.write(GREY)
+        tiff.write(BYTES[:9, :9, 0], metadata={"Name": "thumbnail"})
+    assert_same(path, GREY, "auto")
+
+
+class TestPalettes:
+    colors = rng.integers(0, 256, (256, 3), dtype=np.uint8)
+    colormap = colors.T * np.uint16(257)
+
+    def test_a_map_has_its_colours_and_its_nodata(self, path):
+        indices = BYTES[..., 0]
+        imwrite(path, indices, colormap=self.colormap, extratags=[(42113, "s", 0, "7")])
+        gap = np.dstack([indices == 7] * 3)
+        assert_same(path, np.ma.masked_array(self.colors[indices], gap), "auto")
+
+    @pytest.mark.parametrize("count", [1, 2])
+    def test_a_microscopes_is_only_for_display(self, path, count):
+        stains, axes = BYTES[..., :count], {"axes": "CYX"}
+        imwrite(path, first(stains), imagej=True, colormap=self.colormap, metadata=axes)
+        assert_same(path, stains)

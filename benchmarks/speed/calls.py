@@ -112,6 +112,7 @@ CALLS = {
     "Joint statistics, `rotation_invariant`": features(Joint, rotation_invariant=True),
     "Joint statistics, `color`": features(Joint, color=True),
     "Joint statistics, marginal only": features(Joint, constraints=["marginal"]),
+    "Joint statistics, `transform_maps`": features(Joint, "transform_maps"),
     "Joint statistics, `transform_windows`": features(Joint, "transform_windows"),
     "Joint statistics, `inverse_transform`": synthesis(),
     "ILP, coefficients": features(ILP, output="coefficients"),
@@ -119,6 +120,7 @@ CALLS = {
     "ILP, `rotation_invariant`": features(ILP, rotation_invariant=True),
     "ILP, `color`": features(ILP, color=True),
     "ILP, `levels=[3, 4]`": features(ILP, levels=[3, 4]),
+    "ILP, `transform_maps`": features(ILP, "transform_maps"),
     "ILP, `transform_windows`": features(ILP, "transform_windows"),
     "ILP and PhaseGMM in a pipeline": cluster_pipeline(),
     **{

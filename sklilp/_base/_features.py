@@ -16,7 +16,10 @@ from sklilp._core import (
 from sklilp._input import Raster
 from sklilp._pooling import Pooling, Regions, WholeImages
 
-SURVEY_TILE = 1024  # pixels a side, of the parts in which an image's scale is found
+# Pixels a side that are read at once, without their surroundings. More would repeat
+# less work, but need over 500 MB.
+TILE = 1024
+_MARGIN_RATIO = 12  # A margin of this part of a side adds a third to the work.
 
 
 class Features(Protocol):
@@ -69,7 +72,8 @@ def describe_images(features: Features, images: FloatArray) -> FloatArray:
     rows = []
     for batch in batches(count, padded, features.batch_pixels):
         part = images[batch]
-        rows.append(_describe(features, part, WholeImages(len(part), shape, present)))
+        pooling = WholeImages(len(part), shape, present)
+        rows.append(_describe(features, part, _normalisation(features, part), pooling))
     return rows[0] if len(rows) == 1 else np.vstack(rows)
 
 
@@ -77,10 +81,21 @@ def describe_regions(
     features: Features, raster: Raster, labels: NDArray[Any]
 ) -> FloatArray:
     """Return a row for each label but 0. With missing pixels, the result is masked."""
-    regions = Regions(labels, None if raster.missing is None else ~raster.missing)
-    if len(regions.labels) == 0:
+    if not labels.any():
         return np.empty((0, len(features.names())), raster.precision)
-    rows = _describe(features, raster.read(), regions)
+    image, present = raster.read(), None if raster.missing is None else ~raster.missing
+    normalisation, surroundings = _normalisation(features, image), 0
+    # A transform that wraps around would show a region the far side of its tile. Only
+    # to the region that is the whole image does that side belong.
+    if features.margin and labels.min() != labels.max():
+        margins = [(margin_for(features, side),) * 2 for side in raster.shape]
+        image = np.pad(image, [(0, 0), (0, 0), *margins], mode="symmetric")
+        present = (
+            None if present is None else np.pad(present, margins, mode="symmetric")
+        )
+        labels, surroundings = np.pad(labels, margins), features.reach
+    regions = Regions(labels, present, surroundings)
+    rows = _describe(features, image, normalisation, regions)
     return rows if raster.missing is None else mask_rows(rows, regions.sizes == 0)
 
 
@@ -91,9 +106,20 @@ def mask_rows(rows: FloatArray, is_missing: NDArray[np.bool_]) -> FloatArray:
     return np.ma.masked_array(rows, mask, fill_value=0)
 
 
-def _describe(features: Features, images: FloatArray, pooling: Pooling) -> FloatArray:
-    tiles = split_into_tiles(images.shape[2:], SURVEY_TILE)
-    normalisation = features.normalisation(images[..., *tile] for tile in tiles)
+def margin_for(features: Features, side: int) -> int:
+    """Return the pixels to reflect at each end of a side: fewer, if it is short."""
+    affordable = max(side // _MARGIN_RATIO // features.period, 1) * features.period
+    return features.margin if side > TILE else min(features.margin, affordable)
+
+
+def _normalisation(features: Features, images: FloatArray) -> Any:
+    tiles = split_into_tiles(images.shape[2:], TILE)
+    return features.normalisation(images[..., *tile] for tile in tiles)
+
+
+def _describe(
+    features: Features, images: FloatArray, normalisation: Any, pooling: Pooling
+) -> FloatArray:
     if pooling.present is not None:
         fill_missing(images[0])
     columns = features.describe(images, normalisation, pooling)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._base._features import SURVEY_TILE, Features, mask_rows
+from sklilp._base._features import TILE, Features, margin_for, mask_rows
 from sklilp._core import (
     BoolArray,
     FloatArray,
@@ -24,13 +24,7 @@ from sklilp._core import (
 from sklilp._input import Raster
 from sklilp._pooling import Spans, Windows
 
-# A tile has at most so many pixels and cells a side, without its surroundings. Larger
-# ones would repeat less work, but need over 300 MB.
-_TILE_PIXELS = 1024
-_TILE_CELLS = 256
-_MARGIN_RATIO = (
-    12  # A small image gets less than the full margin, which would dwarf it.
-)
+_TILE_CELLS = 256  # a side, at most: each cell holds hundreds of means
 
 
 class _Side(NamedTuple):
@@ -55,10 +49,10 @@ def describe_cells(
 
     If pixels are missing, so are the cells that have none: the result is masked.
     """
-    survey = split_into_tiles(raster.shape, SURVEY_TILE)
+    survey = split_into_tiles(raster.shape, TILE)
     normalisation = features.normalisation(raster.crop(t).read() for t in survey)
     grid = tuple(math.ceil(side / step) for side in raster.shape)
-    tiles = split_into_tiles(grid, min(math.ceil(_TILE_PIXELS / step), _TILE_CELLS))
+    tiles = split_into_tiles(grid, min(math.ceil(TILE / step), _TILE_CELLS))
     plan = partial(_plan_side, features, step)
     parts = []
     for tile in tiles:
@@ -68,11 +62,12 @@ def describe_cells(
     cells = np.empty((*grid, len(features.names())), raster.precision)
     work = partial(_describe_tile, features, normalisation)
     results = map_items(work, parts, n_jobs=n_jobs, verbose=verbose)
-    for tile, columns in zip(tiles, results, strict=True):
-        cells[tile] = np.moveaxis(columns, 0, -1)
+    is_empty = np.empty(grid, bool)
+    for tile, (columns, sizes) in zip(tiles, results, strict=True):
+        cells[tile], is_empty[tile] = np.moveaxis(columns, 0, -1), sizes < 0.5
     if raster.missing is None:
         return cells
-    return mask_rows(cells, _empty_cells(raster.missing, step))
+    return mask_rows(cells, is_empty | _empty_cells(raster.missing, step))
 
 
 def _plan_side(
@@ -84,10 +79,10 @@ def _plan_side(
     first = max(cells.start - extra, 0)
     last = min(cells.stop + extra, math.ceil(size / step))
     centres = np.minimum((np.arange(first, last) + 0.5) * step, size)
-    starts, stops = np.clip([centres - window / 2, centres + window / 2], 0, size)
+    starts = np.floor(centres - window / 2 + 0.5)
+    starts, stops = np.clip([starts, starts + window], 0, size)
 
-    affordable = max(size // _MARGIN_RATIO // features.period, 1) * features.period
-    margin = min(features.margin, affordable)
+    margin = margin_for(features, size)
     begin = max(math.floor(starts[0]) - features.reach, -margin)
     begin -= begin % features.period
     end = min(math.ceil(stops[-1]) + features.reach, size + margin)
@@ -102,8 +97,8 @@ def _plan_side(
 
 def _describe_tile(
     features: Features, normalisation: Any, part: tuple[Raster, _Side, _Side]
-) -> FloatArray:
-    """Return (columns, rows, cols) for the tile's own cells."""
+) -> tuple[FloatArray, FloatArray]:
+    """Return (columns, rows, cols) for the tile's cells, and their windows' sizes."""
     raster, down, across = part
     image = raster.read()
     if any(down.padding + across.padding):
@@ -114,8 +109,9 @@ def _describe_tile(
         fill_missing(image[0])
     windows = Windows(image.shape[2:], down.windows, across.windows, present)
     columns = features.describe(image, normalisation, windows)
-    grid = columns.reshape(len(columns), len(down.windows.starts), -1)
-    return grid[:, down.kept, across.kept]
+    grid, kept = (len(down.windows.starts), -1), (down.kept, across.kept)
+    columns, sizes = columns.reshape(len(columns), *grid), windows.sizes.reshape(grid)
+    return columns[:, *kept], sizes[kept]
 
 
 def _empty_cells(missing: BoolArray, step: int) -> BoolArray:

@@ -15,6 +15,14 @@ class Tile(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.rows.stop - self.rows.start, self.cols.stop - self.cols.start
 
+    def grown(self, pixels: int, shape: tuple[int, ...]) -> "Tile":
+        """Add some pixels on each side, as far as an image of `shape` has them."""
+        rows, cols = (
+            slice(max(span.start - pixels, 0), min(span.stop + pixels, side))
+            for span, side in zip(self, shape, strict=True)
+        )
+        return Tile(rows, cols)
+
 
 def split_into_tiles(
     shape: tuple[int, ...], longest: float, *, multiple: int = 1, equal: bool = False

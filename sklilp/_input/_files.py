@@ -41,7 +41,9 @@ def read_file(path: Path, *, bands: bool = False, indices: bool = False) -> Stor
     # Given a name, Pillow maps an uncompressed TIFF and scrambles it if it is turned.
     with path.open("rb") as file:
         header = file.peek(_PNG_DEPTH + 1)
-        if header.startswith(SIGNATURES) and (stored := read_tiff(file, bands)):
+        if header.startswith(SIGNATURES) and (
+            stored := read_tiff(file, bands, indices)
+        ):
             return stored
         with Image.open(file) as picture:
             if picture.format not in _ONE_PICTURE_FORMATS:

@@ -48,12 +48,13 @@ def check_layout(shape: tuple[int, ...], dtype: np.dtype[Any], channels: str) ->
             f"has shape {shape}, but an image is (height, width) or (height, width, "
             "channels). For flat rows set image_shape; pass a lone image as [image]."
         )
-    if len(shape) == 3 and shape[2] > 4:
-        if shape[0] < MIN_SIDE or 2 * shape[0] < min(shape[1:]):
-            raise BadImageError(
-                f"has shape {shape}, and seems to have its channels first. Put them "
-                "last with np.moveaxis(image, -3, -1)."
-            )
-        if channels != "bands":
-            raise BadImageError(f"has {shape[2]} channels. {ALPHA_OR_BANDS}")
+    if len(shape) == 3 and shape[2] > 4 and channels != "bands":
+        raise BadImageError(f"has {shape[2]} channels. {ALPHA_OR_BANDS}")
     check_size(*shape[:2])
+
+
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    """Tell whether an array's first axis is too short to be its rows."""
+    if len(shape) != 3 or shape[2] <= 4:
+        return False
+    return 0 < shape[0] < MIN_SIDE or 0 < 2 * shape[0] < min(shape[1:])

@@ -21,9 +21,9 @@ class MaskedImage:
 
     Notes
     -----
-    White is above half of the mask's highest value, so masks of 0 and 1, of 0 and
-    255, and those saved as JPEG all work. A mask with an alpha channel is also black
-    where it is clear.
+    In a mask from 0 to 1 or to 255, white is the upper half, so one saved as JPEG
+    works. In any other, such as an image of labels, it is every positive value. A mask
+    is also black where it is transparent or missing.
 
     Examples
     --------

@@ -14,7 +14,7 @@ from PIL import Image
 from sklilp._core import BoolArray, FloatArray
 from sklilp._input._files import READ_ERRORS, load_picture, read_file, read_picture
 from sklilp._input._frames import as_array
-from sklilp._input._layout import BadImageError, check_layout
+from sklilp._input._layout import BadImageError, check_layout, has_channels_first
 from sklilp._input._masked import MaskedImage
 from sklilp._input._stored import Stored
 
@@ -48,6 +48,11 @@ def check_sample(sample: Any, image_shape: Sequence[int] | None, channels: str) 
         array = _as_numbers(array)
     if array.ndim == 1 and image_shape is not None:
         array = shape_rows(array[None], image_shape)[0]
+    if has_channels_first(array.shape):
+        raise BadImageError(
+            f"has shape {array.shape}, and seems to have its channels first. Put them "
+            "last with np.moveaxis(image, -3, -1)."
+        )
     check_layout(array.shape, array.dtype, channels)
     return array
 
@@ -105,7 +110,10 @@ def _read_mask(mask: Any, shape: tuple[int, ...]) -> BoolArray:
     """Return where a mask is white."""
     name = f"has a mask{_path_of(mask)} that"
     with naming(name):
-        pixels = np.atleast_3d(read_sample(mask, "alpha").pixels)
+        stored = read_sample(mask, "alpha")
+    pixels = np.atleast_3d(stored.pixels)
+    if stored.missing is not None:
+        pixels = np.where(stored.missing[..., None], pixels.dtype.type(0), pixels)
     if pixels.shape[:2] != shape:
         raise BadImageError(
             f"{name} is {pixels.shape[0]}x{pixels.shape[1]} pixels, but the image is "
@@ -117,7 +125,10 @@ def _read_mask(mask: Any, shape: tuple[int, ...]) -> BoolArray:
 
 
 def _is_high(values: NDArray[Any]) -> BoolArray:
-    return values > np.fmax.reduce(values, axis=None) / 2
+    highest = np.fmax.reduce(values, axis=None)
+    # Grey between black and white is a soft rim or JPEG's noise. Other numbers count.
+    is_shaded = highest <= 1 or (values.dtype == np.uint8 and highest == 255)
+    return values > (highest / 2 if is_shaded else 0)
 
 
 def read_labels(sample: Any, shape: tuple[int, ...]) -> NDArray[Any]:

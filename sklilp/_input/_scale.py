@@ -16,12 +16,11 @@ import numpy as np
 from sklilp._input._layout import BadImageError
 from sklilp._input._raster import Raster
 
-_SAMPLES = 24  # a side, of the grid of pixels that is looked at
+_SAMPLES, _MOST_SAMPLES = 24, 1024  # a side, of the grid of pixels that is looked at
 _OVERSHOOT = 2  # Sharpened or noisy floats pass white, but not by this much.
 _BRIGHTER = 4  # than any image in `fit`, if those kept within white
 _FAR = 32  # A change of scale is a factor of 255, of which exposure may hide 8.
 _DIMMEST_FRACTIONS = 0.1  # Floats that stay under this may as well be a dark frame.
-_SCALED_TYPES = ("uint8", "uint16")
 
 
 class Brightness(NamedTuple):
@@ -51,24 +50,27 @@ class PixelScale(NamedTuple):
     def fits(self, image: Brightness) -> bool:
         if self.typical == 0 or image.peak == 0 or self.is_sure_of(image.dtype):
             return True
-        if image.level > self.brightest:
-            is_beyond_white = image.level > _OVERSHOOT
-            gap = (
-                _BRIGHTER if is_beyond_white and self.brightest <= _OVERSHOOT else _FAR
-            )
-            is_explained = is_beyond_white or image.dtype not in self.dtypes
-            return not (is_explained and image.level > gap * self.brightest)
+        return not (self._is_too_bright(image) or self._is_too_dark(image))
+
+    def _is_too_bright(self, image: Brightness) -> bool:
+        is_beyond_white = image.level > _OVERSHOOT
+        if is_beyond_white and self.brightest <= _OVERSHOOT:
+            return image.level > _BRIGHTER * self.brightest
+        is_explained = is_beyond_white or image.dtype not in self.dtypes
+        return is_explained and image.level > _FAR * self.brightest
+
+    def _is_too_dark(self, image: Brightness) -> bool:
         if image.level * _FAR > self.typical:
-            return True
-        if image.dtype in _SCALED_TYPES:  # the same numbers, in a type that scales them
-            return not self.largest / _FAR < image.peak <= _OVERSHOOT * self.largest
-        is_float = image.dtype.startswith("float")
-        return not (is_float and _DIMMEST_FRACTIONS < image.peak <= 1)
+            return False
+        if image.dtype.startswith("float"):  # fractions, after counts
+            return _DIMMEST_FRACTIONS < image.peak <= 1
+        has_same_numbers = self.largest / _FAR < image.peak <= _OVERSHOOT * self.largest
+        return image.white > 1 and has_same_numbers  # in a type that scales them
 
 
-def brightness_of(raster: Raster) -> list[Brightness]:
-    """Look at a few pixels of each image."""
-    grid = tuple(slice(None, None, -(-side // _SAMPLES)) for side in raster.shape)
+def brightness_of(raster: Raster, samples: int = _SAMPLES) -> list[Brightness]:
+    """Look at a grid of `samples` pixels a side, or finer where that finds nothing."""
+    grid = tuple(slice(None, None, -(-side // samples)) for side in raster.shape)
     color = slice(None if raster.opaque is None else -1)
     pixels = raster.pixels[:, *grid, color]
     if raster.missing is not None:
@@ -79,7 +81,12 @@ def brightness_of(raster: Raster) -> list[Brightness]:
         n_beyond, n_lit = (np.sum(sizes > floor, axis=1) for floor in (white, 0))
         peaks = np.where(2 * n_beyond > n_lit, peaks, np.minimum(peaks, white))
     dtype = _name_of(raster.pixels.dtype)
-    return [Brightness(dtype, white, peak) for peak in peaks.tolist()]
+    found = [Brightness(dtype, white, peak) for peak in peaks.tolist()]
+    for index, image in enumerate(found):
+        if image.peak == 0 and samples == _SAMPLES < max(raster.shape):
+            alone = raster.part(slice(index, index + 1))
+            (found[index],) = brightness_of(alone, _MOST_SAMPLES)
+    return found
 
 
 def note_scale(

@@ -26,11 +26,11 @@ def upright(pixels: NDArray[Any], orientation: int | None) -> NDArray[Any]:
     return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
 
 
-def refuse_pages(count: int) -> None:
+def refuse_pages(count: int, remedy: str = "") -> None:
     if count > 1:
         raise BadImageError(
             f"has {count} pages or frames. Pass the ones that you mean as images of "
-            "their own, from tifffile.imread or PIL.ImageSequence for example."
+            f"their own, from tifffile.imread or PIL.ImageSequence for example.{remedy}"
         )
 
 

@@ -6,7 +6,7 @@ pyramid, that returns a named tuple of numbers. A `Pooling` gives each grid its
 region or a sliding window. Missing pixels only change the weights.
 """
 
-from sklilp._pooling._base import Means, Pooling, Weights
+from sklilp._pooling._base import Means, NamedMeans, Pooling, Weights
 from sklilp._pooling._grid import Axis, Grid
 from sklilp._pooling._image import WholeImages
 from sklilp._pooling._regions import Regions
@@ -17,6 +17,7 @@ __all__ = [
     "Axis",
     "Grid",
     "Means",
+    "NamedMeans",
     "Pooling",
     "Regions",
     "Spans",

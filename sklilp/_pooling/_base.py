@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, cached_property
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,7 +15,8 @@ from sklilp._pooling._sums import Measure
 Values = TypeVar("Values")
 # By name, a measure's named tuple of means, each of shape (levels[, channels], pools).
 Means: TypeAlias = dict[Hashable, Any]
-TileMeasure: TypeAlias = Callable[[Tile, "Pooling"], Iterable[tuple[Hashable, Any]]]
+NamedMeans: TypeAlias = Iterator[tuple[Hashable, Any]]  # (name, one level's means)
+TileMeasure: TypeAlias = Callable[[Tile, "Pooling"], NamedMeans]
 
 # A sample whose filters see some of the fill is too calm. Its weight is this power of
 # the share that they see of the image, so the samples at a rim count only where there
@@ -92,7 +93,14 @@ class Pooling(ABC):
         """Whether each pool is a whole image, all of whose positions count alike."""
         return False
 
-    def average(self, measure_tile: TileMeasure, longest: int, **cuts: Any) -> Means:
+    def average(
+        self,
+        measure_tile: TileMeasure,
+        longest: int,
+        *,
+        multiple: int = 1,
+        equal: bool = False,
+    ) -> Means:
         """Gather the means that `measure_tile` yields, as (name, means), by name.
 
         A name comes once for each level at which its measure is taken. A pooling
@@ -138,25 +146,38 @@ class Pooling(ABC):
 class TiledPooling(Pooling):
     """Pools that are measured tile by tile, which bounds memory and suits the cache."""
 
-    @abstractmethod
-    def _crop(self, tile: Tile, present: BoolArray | None) -> Pooling:
-        """Return the pools' parts within a tile."""
+    surroundings = 0  # pixels around each tile that are read, but not pooled
 
-    def average(self, measure_tile: TileMeasure, longest: int, **cuts: Any) -> Means:
+    @abstractmethod
+    def _crop(self, tile: Tile, read: Tile, present: BoolArray | None) -> Pooling:
+        """Return the pools' parts within a tile, among the pixels that are `read`."""
+
+    def average(
+        self,
+        measure_tile: TileMeasure,
+        longest: int,
+        *,
+        multiple: int = 1,
+        equal: bool = False,
+    ) -> Means:
+        longest += 4 * self.surroundings  # or most of the work would be on those
         if max(self.shape) <= longest:
             return super().average(measure_tile, longest)
         sums: dict[Hashable, tuple[Any, FloatArray]] = {}
         totals = np.zeros(len(self.sizes))
-        for tile in split_into_tiles(self.shape, longest, **cuts):
-            present = None if self.present is None else self.present[tile]
-            part = self._crop(
-                tile, None if present is None or present.all() else present
-            )
+        for tile in split_into_tiles(
+            self.shape, longest, multiple=multiple, equal=equal
+        ):
+            read = tile.grown(self.surroundings, self.shape)
+            present = None if self.present is None else self.present[read]
+            if present is not None and present.all():
+                present = None
+            part = self._crop(tile, read, present)
             if len(part.sizes) == 0:
                 continue
             shares = np.maximum(part.sizes, LEAST_WEIGHT)
             totals[part.pools] += shares
-            for name, (kind, means) in _by_name(measure_tile(tile, part)).items():
+            for name, (kind, means) in _by_name(measure_tile(read, part)).items():
                 if name not in sums:
                     sums[name] = kind, np.zeros((*means.shape[:-1], len(totals)))
                 sums[name][1][..., part.pools] += shares * means
@@ -164,7 +185,7 @@ class TiledPooling(Pooling):
 
 
 def _by_name(
-    results: Iterable[tuple[Hashable, Any]],
+    results: NamedMeans,
 ) -> dict[Hashable, tuple[Any, FloatArray]]:
     """Return each name's type of tuple, and its means as (values, levels, ...)."""
     levels = defaultdict(list)

@@ -28,7 +28,7 @@ class WholeImages(TiledPooling):
     def is_uniform(self) -> bool:
         return self.present is None
 
-    def _crop(self, tile: Tile, present: BoolArray | None) -> "WholeImages":
+    def _crop(self, tile: Tile, read: Tile, present: BoolArray | None) -> "WholeImages":
         return WholeImages(len(self.sizes), tile.shape, present)
 
     def _weigh(self, grid: Grid) -> Weights:

@@ -15,9 +15,14 @@ from sklilp._pooling._runs import RunWeights
 class Regions(TiledPooling):
     """One pool for each label of an (h, w) image but 0, in rising order."""
 
-    def __init__(self, labels: NDArray[Any], present: BoolArray | None = None) -> None:
+    def __init__(
+        self,
+        labels: NDArray[Any],
+        present: BoolArray | None = None,
+        surroundings: int = 0,
+    ) -> None:
         super().__init__(labels.shape, present)
-        self._image = labels
+        self._image, self.surroundings = labels, surroundings
         # A label that differs from the one before it starts a run. Runs are few.
         flat = labels.ravel()
         starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
@@ -34,8 +39,12 @@ class Regions(TiledPooling):
         )
         self._pool_of_pixel: IntArray | None = None
 
-    def _crop(self, tile: Tile, present: BoolArray | None) -> "Regions":
-        part = Regions(self._image[tile], present)
+    def _crop(self, tile: Tile, read: Tile, present: BoolArray | None) -> "Regions":
+        around = [
+            (a.start - b.start, b.stop - a.stop)
+            for a, b in zip(tile, read, strict=True)
+        ]
+        part = Regions(np.pad(self._image[tile], around), present)
         part.pools = self.labels.searchsorted(part.labels)
         return part
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from sklilp._core import (
     standardize,
 )
 from sklilp._input import BadImageError
-from sklilp._pooling import Means, Pooling
+from sklilp._pooling import Means, NamedMeans, Pooling
 from sklilp.ilp._columns import GROUPS, Group, PlaneMeans
-from sklilp.ilp._measure import NamedMeans, Plan, measure_tile
+from sklilp.ilp._measure import Plan, measure_tile
 
 # Detail fades out as the standard deviation falls to this share of the mean. A range
 # that is only rounding is then suppressed more than a hundred times.
@@ -138,8 +138,8 @@ class ILPFeatures:
         precision = means[0, "contrast"].plain.dtype
         scales = normalisation.scales.astype(precision)
         for index, groups in enumerate(self._groups):
-            found: Any = (means.get((index, name)) for name in PlaneMeans._fields[1:])
-            plane = PlaneMeans(scales[index], *found)
+            found = (means.get((index, name)) for name in PlaneMeans._fields)
+            plane = PlaneMeans._make(found)._replace(scale=scales[index])
             for group in groups:
                 yield group.name, group.formula(plane)
         if self.planes.pairs:

@@ -1,19 +1,17 @@
 """Takes one tile through the transform, and pools the local measures of each level."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklilp._core import FloatArray
-from sklilp._pooling import Axis, Grid, Pooling
+from sklilp._pooling import Axis, Grid, NamedMeans, Pooling
 from sklilp.ilp import _local
 from sklilp.ilp._dtcwt import DualTree, dual_tree
 from sklilp.ilp._local import Polar, to_polar
 from sklilp.ilp._product import multiply_by_parent
-
-NamedMeans: TypeAlias = Iterator[tuple[Hashable, Any]]
 
 CONTRAST_FLOOR = 1e-2  # Detail under this share of the standard deviation fades out.
 

@@ -18,11 +18,11 @@ from sklilp.steerable._autocovariance import short_lags
 from sklilp.steerable._bands import FLOOR
 from sklilp.steerable._local import (
     Deviations,
+    Gradients,
     Interlevel,
     Powers,
     Product,
     Resultant,
-    Slopes,
     Spread,
     Strength,
 )
@@ -45,8 +45,8 @@ class PlaneMeans(NamedTuple):
     autocovariance: Product
     strength: Strength
     spread: Spread
-    near_slopes: Slopes
-    wide_slopes: Slopes
+    near_gradients: Gradients
+    wide_gradients: Gradients
     wide_resultant: Resultant
     interlevel: Interlevel
 
@@ -118,18 +118,18 @@ def _persistence(means: PlaneMeans) -> FloatArray:
 
 
 def _raggedness(means: PlaneMeans) -> FloatArray:
-    slopes = means.near_slopes
-    return _paired(_log(_total(slopes.along) / _total(slopes.height)))
+    gradients = means.near_gradients
+    return _paired(_log(_total(gradients.along) / _total(gradients.height)))
 
 
 def _elongation(means: PlaneMeans) -> FloatArray:
-    height, along, across = map(_total, means.wide_slopes)
+    height, along, across = map(_total, means.wide_gradients)
     return _paired(_log(across / height) - _log(along / height))
 
 
 def _direction(means: PlaneMeans) -> FloatArray:
-    slopes = means.near_slopes
-    by_octave = _log(slopes.along / slopes.height).swapaxes(0, 1)
+    gradients = means.near_gradients
+    by_octave = _log(gradients.along / gradients.height).swapaxes(0, 1)
     by_band = _total(by_octave) / by_octave.shape[1]
     return by_band - _total(by_band[None]) / len(by_band)
 

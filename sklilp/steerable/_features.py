@@ -1,9 +1,9 @@
 """The joint features: which columns there are, and the way from images to them."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,12 @@ from sklilp._core import (
     moments_of,
     standardize,
 )
-from sklilp._pooling import Grid, Means, Pooling
+from sklilp._pooling import Grid, Means, NamedMeans, Pooling
 from sklilp.steerable import _local
 from sklilp.steerable._columns import GROUPS, Group, PlaneMeans, deviation_of
 from sklilp.steerable._layout import Layout
 from sklilp.steerable._octaves import measure_octaves
 from sklilp.steerable._periodic import quick_side
-
-NamedMeans: TypeAlias = Iterator[tuple[Hashable, Any]]
 
 # A tile is at least this many pixels a side, and 8 periods of the coarsest scale.
 _TILE = 512
@@ -101,9 +99,13 @@ class JointFeatures:
 
         columns = []
         for index, groups in enumerate(self._groups):
-            found: Any = (means.get((index, name)) for name in PlaneMeans._fields[4:])
-            known = centres[index], scales[index], pooling.sizes
-            plane = PlaneMeans(*known, self.layout.neighborhood, *found)
+            found = (means.get((index, name)) for name in PlaneMeans._fields)
+            plane = PlaneMeans._make(found)._replace(
+                centre=centres[index],
+                scale=scales[index],
+                sizes=pooling.sizes,
+                neighborhood=self.layout.neighborhood,
+            )
             columns += [group.formula(plane) for group in groups]
         if self._has_hues:
             hues = np.concatenate(means["hues"]) - ROUNDING * largest

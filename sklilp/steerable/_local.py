@@ -143,7 +143,7 @@ def resultant(
     return Resultant(np.sqrt(x * x + y * y))
 
 
-class Slopes(NamedTuple):
+class Gradients(NamedTuple):
     """An envelope, and the size of its gradient along and across its band's lines."""
 
     height: Any
@@ -152,14 +152,14 @@ class Slopes(NamedTuple):
 
 
 @inlined
-def slopes(
+def gradients(
     image: int,
     band: int,
     at: int,
     envelopes: FloatArray,
     width: int,
     normals: FloatArray,
-) -> Slopes:
+) -> Gradients:
     """Measure the 2x2 square whose top left is `at`, in flat rows of `width`.
 
     `normals` (2, k) holds the cosine and sine of the angle across each band's lines.
@@ -170,7 +170,7 @@ def slopes(
     rising = envelopes[image, band, at + right] - envelopes[image, band, at + width]
     dx, dy = half * (falling + rising), half * (falling - rising)
     cos, sin = normals[0, band], normals[1, band]
-    return Slopes(
+    return Gradients(
         height, along=abs(dy * cos - dx * sin), across=abs(dx * cos + dy * sin)
     )
 

@@ -3,14 +3,13 @@
 The octaves are the highpass, split by orientation like any scale, and then the scales.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import lru_cache
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from sklilp._core import FloatArray
-from sklilp._pooling import Axis, Grid, Pooling
+from sklilp._pooling import Axis, Grid, NamedMeans, Pooling
 from sklilp.steerable import _local
 from sklilp.steerable._autocovariance import autocovariance
 from sklilp.steerable._bands import BandSums, directions, halve, sum_bands, wrapped
@@ -19,8 +18,6 @@ from sklilp.steerable._layout import Layout
 from sklilp.steerable._masks import octave_masks
 from sklilp.steerable._periodic import margins, periodic_spectra
 from sklilp.steerable._pyramid import Scale, every_second, flatten
-
-NamedMeans: TypeAlias = Iterator[tuple[str, Any]]
 
 _FILTER_REACH = 2  # samples of its own scale, over which a filter answers most
 
@@ -76,14 +73,14 @@ def _measure_envelopes(
     n, k, _ = sums.magnitudes.shape
     normals, doubled = directions(k, sums.magnitudes.dtype)
     envelopes = sums.magnitudes.reshape(n, k, *grid.shape)
-    for name in "near_slopes", "wide_slopes":
+    for name in "near_gradients", "wide_gradients":
         envelopes = halve(envelopes)
         reach = grid.reach + grid.rows.spacing
         grid = _grid(pooling.shape, multiple, envelopes.shape[2:], reach)
         squares = wrapped(envelopes, 0, 1)
         weights = pooling.weights(_grid_of_squares(grid))
         inputs = flatten(squares), np.uintp(squares.shape[3]), normals
-        yield name, weights.mean(_local.slopes, *inputs, channels=k)
+        yield name, weights.mean(_local.gradients, *inputs, channels=k)
     weights = pooling.weights(grid)
     yield "wide_resultant", weights.mean(_local.resultant, flatten(envelopes), doubled)
 

@@ -132,7 +132,7 @@ def test_rows_feed_a_classifier():
 def test_score_is_a_weighted_mean(gmm, X):
     first, second = gmm.score(X[:1]), gmm.score(X[1:])
     assert gmm.score(X, sample_weight=[3, 1]) == pytest.approx((3 * first + second) / 4)
-    with pytest.raises(ValueError, match="each of the 2 images"):
+    with pytest.raises(ValueError, match="must be 2 numbers"):
         gmm.score(X, sample_weight=[1])
 
 
