@@ -57,7 +57,7 @@ def test_a_band_is_described_as_a_grey_image_whatever_its_units(of_bands):
     image = noise(1, 48, 48, 3) * np.float32([1, 1e-4, 1e3])
     grey = type(of_bands)().set_output(transform="pandas")
     rows = of_bands.fit_transform(image)
-    second = rows.filter(regex=r"^(?!.*_with_).*_band2$").rename(
+    second = rows.filter(regex=r"^(?!.*_(with|min|max)_).*_band2$").rename(
         columns=lambda x: x[:-6]
     )
     assert second.shape[1] > 30

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from sklilp._core import BoolArray, FloatArray, IntArray, Tile, split_into_tiles
-from sklilp._pooling._grid import Axis, Grid
+from sklilp._pooling._grid import Grid
+from sklilp._pooling._presence import LEAST_WEIGHT, presence, summed_area
 from sklilp._pooling._sums import Measure
 
 Values = TypeVar("Values")
@@ -17,13 +18,6 @@ Values = TypeVar("Values")
 Means: TypeAlias = dict[Hashable, Any]
 NamedMeans: TypeAlias = Iterator[tuple[Hashable, Any]]  # (name, one level's means)
 TileMeasure: TypeAlias = Callable[[Tile, "Pooling"], NamedMeans]
-
-# A sample whose filters see some of the fill is too calm. Its weight is this power of
-# the share that they see of the image, so the samples at a rim count only where there
-# are no others.
-_RIM_EXPONENT = 4
-# Keeps the means finite in a pool with no pixels, whose result is masked.
-LEAST_WEIGHT = 1e-12
 
 
 class Weights(ABC):
@@ -111,36 +105,11 @@ class Pooling(ABC):
         return {name: kind._make(means) for name, (kind, means) in found.items()}
 
     def _presence(self, grid: Grid) -> FloatArray:
-        """Weigh each position by the pixels that it has; 0 if it is not used."""
-        weights = np.zeros(grid.shape, np.float32)
-        if self.present is None or grid.is_empty:
-            weights[grid.used] = 1
-            return weights
-        share = self._share_present(grid, 0)
-        if grid.reach:
-            share *= self._share_present(grid, round(grid.reach)) ** _RIM_EXPONENT
-        weights[grid.used] = np.maximum(share, LEAST_WEIGHT)
-        return weights
-
-    def _share_present(self, grid: Grid, reach: int) -> FloatArray:
-        """Return the share of pixels present within `reach` of each footprint."""
-
-        def bounds(axis: Axis, n_pixels: int) -> tuple[IntArray, IntArray]:
-            starts, stops = axis.footprints(n_pixels)
-            return np.maximum(starts - reach, 0), np.minimum(stops + reach, n_pixels)
-
-        (top, bottom), (left, right) = map(bounds, grid[:2], self.shape)
-        strips = self._summed_area[bottom] - self._summed_area[top]
-        counts = strips.take(right, axis=1) - strips.take(left, axis=1)
-        return np.divide(counts, np.outer(bottom - top, right - left), dtype=np.float32)
+        return presence(grid, self._counts)
 
     @cached_property
-    def _summed_area(self) -> IntArray:
-        """The number of pixels present above and to the left of each corner."""
-        assert self.present is not None
-        table = np.zeros(np.add(self.shape, 1), np.int32)
-        np.cumsum(self.present, axis=1, out=table[1:, 1:])
-        return np.cumsum(table, axis=0, out=table)
+    def _counts(self) -> IntArray | None:
+        return None if self.present is None else summed_area(self.present)
 
 
 class TiledPooling(Pooling):

@@ -30,7 +30,7 @@ from sklilp._core import (
 
 Measure = Callable[..., Any]
 
-CHUNK = 272  # columns summed at once; a power of two would alias in the cache
+CHUNK = 592  # columns summed at once; a power of two would alias in the cache
 VECTOR = 2 * LANES  # real numbers, to a multiple of which the depth is padded
 
 _intrinsic: Callable[..., Any] = extending.intrinsic

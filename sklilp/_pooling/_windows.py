@@ -34,6 +34,7 @@ _MANY_SAMPLES = 16
 # A sample counts in each window that its filters reach into, or a coarse level would
 # have one or two. That widens a window by at most this share of it at each end.
 _MOST_WIDENING = 0.5
+_WIDENING_UNIT = 4  # pixels: at the usual steps, the windows then share their edges
 
 
 class Spans(NamedTuple):
@@ -84,6 +85,7 @@ def _blocks_along(axis: Axis, spans: Spans, n_pixels: int, reach: float) -> _Blo
     starts, stops = np.array(spans)
     centres = (starts + stops) / 2
     reach = min(reach, _MOST_WIDENING * np.max(stops - starts))
+    reach -= reach % _WIDENING_UNIT
     starts, stops = np.maximum(starts - reach, 0), np.minimum(stops + reach, n_pixels)
     if np.max(stops - starts) >= _MANY_SAMPLES * axis.spacing:
         origin = axis.first - axis.spacing / 2

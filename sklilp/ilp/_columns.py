@@ -50,9 +50,10 @@ class Group(NamedTuple):
     name: str
     statistics: tuple[str, ...]
     formula: Callable[[PlaneMeans], list[FloatArray]]
-    needs: str = "contrast"  # in `Plan.wanted`
+    needs: str = "product"  # in `Plan.wanted`; the product brings the contrast with it
     is_oriented: bool = False
     of_bands: bool = False  # whether each band has it too, and not only their mean
+    levels: tuple[int, ...] = ()  # at which it is taken, once they are chosen
 
 
 def _contrast(means: PlaneMeans) -> list[FloatArray]:
@@ -153,14 +154,17 @@ _SPOT = "mean", "skew", "on_slope", "on_saddle", "with_slope", "with_saddle"
 GROUPS = (
     Group("contrast", ("low", "mean", "high"), _contrast),
     Group("fineness", ("mean", "spread"), _fineness, of_bands=True),
-    Group("anisotropy", ("lines", "grid"), _anisotropy, of_bands=True),
-    Group("cooccurrence", ("30", "60", "90"), _cooccurrence, of_bands=True),
+    Group("anisotropy", ("lines", "grid"), _anisotropy, "orientation", of_bands=True),
+    Group(
+        "cooccurrence", ("30", "60", "90"), _cooccurrence, "orientation", of_bands=True
+    ),
     Group("product", ("sparsity", "ridge", "edginess"), _product, of_bands=True),
     Group("spot", _SPOT, _spot, needs="shape"),
     Group(
         "direction",
         ("horizontal", "diagonal", "axes"),
         _direction,
+        needs="orientation",
         is_oriented=True,
         of_bands=True,
     ),

@@ -69,10 +69,10 @@ class ILPFeatures:
         for index, plane in enumerate(self.planes.names):
             suffix = f"_{plane}" if index else ""
             for group in self._groups[index]:
-                own = self._names_of(group.name, group.statistics)
+                own = _names_of(group.name, group.statistics, group.levels)
                 names += [name + suffix for name in own]
         group_name = "color" if self.planes.kind == "rgb" else "bands"
-        return names + self._names_of(group_name, self._relation_names())
+        return names + _names_of(group_name, self._relation_names(), self.levels)
 
     def normalisation(self, parts: Iterable[FloatArray]) -> Normalisation:
         if self.planes.kind == "rgb":  # Colours share one scale; bands have their own.
@@ -96,7 +96,7 @@ class ILPFeatures:
     def describe(
         self, images: FloatArray, normalisation: Normalisation, pooling: Pooling
     ) -> FloatArray:
-        wanted = [{group.needs for group in groups} for groups in self._groups]
+        wanted = [{x.needs: x.levels for x in groups} for groups in self._groups]
         plan = Plan(self.n_levels, self.levels, wanted, self.planes.pairs)
 
         def measure(tile: Tile, pools: Pooling) -> NamedMeans:
@@ -109,7 +109,7 @@ class ILPFeatures:
         blocks = []
         for group_name, statistics in self._statistics(means, normalisation):
             block = np.array(statistics)  # (statistics, levels, pools)
-            if self._has_extremes(group_name):
+            if _has_extremes(group_name, block.shape[1]):
                 extremes = block.min(axis=1)[:, None], block.max(axis=1)[:, None]
                 block = np.concatenate([block, *extremes], axis=1)
             blocks.append(block.reshape(-1, block.shape[-1]))
@@ -118,18 +118,19 @@ class ILPFeatures:
     @cached_property
     def _groups(self) -> list[list[Group]]:
         """The groups of each plane. Chroma planes have only their relations."""
-        grey = [g for g in GROUPS if not (self.rotation_invariant and g.is_oriented)]
-        others = [g for g in grey if g.of_bands and self.planes.kind == "bands"]
+        grey = [
+            group._replace(levels=self.levels)
+            for group in GROUPS
+            if not (self.rotation_invariant and group.is_oriented)
+        ]
+        # The finest product would be a quarter of each band's cost.
+        coarser = tuple(level for level in self.levels if level > 1) or self.levels
+        others = [
+            group._replace(levels=coarser) if group.needs == "product" else group
+            for group in grey
+            if group.of_bands and self.planes.kind == "bands"
+        ]
         return [grey] + [others] * (len(self.planes.names) - 1)
-
-    def _has_extremes(self, group_name: str) -> bool:
-        # A zoom moves a peak from one level to another, but the extremes stay.
-        return len(self.levels) > 1 and group_name != "direction"
-
-    def _names_of(self, group_name: str, statistics: Iterable[str]) -> list[str]:
-        places = [f"level{level}" for level in self.levels]
-        places += ["min", "max"] if self._has_extremes(group_name) else []
-        return [f"{group_name}_{x}_{place}" for x in statistics for place in places]
 
     def _statistics(
         self, means: Means, normalisation: Normalisation
@@ -168,3 +169,16 @@ class ILPFeatures:
             smooth.append(centre + scale * tint.where_smooth / grey.inverse)
         phases = [means[pair, "agreement"].cos for pair in self.planes.pairs]
         return [*contrasts, *phases, *textured, *smooth]
+
+
+def _has_extremes(group_name: str, n_levels: int) -> bool:
+    # A zoom moves a peak from one level to another, but the extremes stay.
+    return n_levels > 1 and group_name != "direction"
+
+
+def _names_of(
+    group_name: str, statistics: Iterable[str], levels: tuple[int, ...]
+) -> list[str]:
+    places = [f"level{level}" for level in levels]
+    places += ["min", "max"] if _has_extremes(group_name, len(levels)) else []
+    return [f"{group_name}_{x}_{place}" for x in statistics for place in places]

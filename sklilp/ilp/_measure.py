@@ -1,6 +1,6 @@
 """Takes one tile through the transform, and pools the local measures of each level."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ class Plan(NamedTuple):
 
     n_levels: int
     levels: Sequence[int]
-    wanted: Sequence[Collection[str]]  # for each plane, names of `_local` measures
+    wanted: Sequence[Mapping[str, Sequence[int]]]  # each plane's measures, with levels
     pairs: Sequence[tuple[int, int]]  # of the planes to relate, as in `Planes`
 
 
@@ -32,7 +32,7 @@ def measure_tile(planes: FloatArray, plan: Plan, pooling: Pooling) -> NamedMeans
     """
     kept: dict[tuple[int, int], Polar] = {}  # by plane and level, while pairs need it
     for index, (plane, wanted) in enumerate(zip(planes, plan.wanted, strict=True)):
-        parents = [level + 1 for level in plan.levels] if wanted else []
+        parents = [level + 1 for level in wanted.get("product", ())]
         tree = dual_tree(plane, {*plan.levels, *parents}, 2 ** (plan.n_levels + 1))
         for level in plan.levels:
             grid = _level_grid(pooling.shape, level)
@@ -40,9 +40,9 @@ def measure_tile(planes: FloatArray, plan: Plan, pooling: Pooling) -> NamedMeans
             child = to_polar(
                 tree.subbands[level], grid.shape, _gain(level), CONTRAST_FLOOR
             )
-            if wanted:
-                for name, means in _measure_level(tree, level, child, pooling, wanted):
-                    yield (index, name), means
+            names = [name for name, levels in wanted.items() if level in levels]
+            for name, means in _measure_level(tree, level, child, pooling, names):
+                yield (index, name), means
             if index > 0:
                 values = _local.block_means(
                     tree.lowpasses[level], grid.shape, _gain(level)
@@ -65,7 +65,8 @@ def _measure_level(
     grid = _level_grid(pooling.shape, level)
     weights = pooling.weights(grid)
     inputs: tuple[Any, ...] = child.magnitude, child.mean
-    yield "orientation", weights.mean(_local.orientation, *inputs, channels=6)
+    if "orientation" in wanted:
+        yield "orientation", weights.mean(_local.orientation, *inputs, channels=6)
     if "phase_step" in wanted:
         for name, steps, lag in _neighbours(grid):
             inputs = child.cos, child.sin, np.uintp(lag)
@@ -73,6 +74,8 @@ def _measure_level(
                 name,
                 pooling.weights(steps).mean(_local.phase_step, *inputs, channels=6),
             )
+    if "product" not in wanted:
+        return
 
     subbands = tree.subbands[level]
     multiply_by_parent(subbands, tree.subbands[level + 1], level)

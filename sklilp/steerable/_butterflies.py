@@ -211,6 +211,10 @@ def _later_stages(
             _radix_four(work, span, roots)
         elif radix == 2:
             _radix_two(work, span, roots)
+        elif radix == 3:
+            _radix_three(work, span, roots)
+        elif radix == 5:
+            _radix_five(work, span, roots)
         else:
             _radix_odd(work, span, roots, radix, spare)
         span *= radix
@@ -256,6 +260,46 @@ def _radix_two(work: ComplexArray, span: int, roots: ComplexArray) -> None:
             a, b = load(work, i, 0), turn(load(work, i + span, 0), roots[j * blocks])
             store(work, i, 0, a + b)
             store(work, i + span, 0, a - b)
+
+
+@_step
+def _radix_three(work: ComplexArray, span: int, roots: ComplexArray) -> None:
+    blocks, third = len(roots) // (3 * span), roots[len(roots) // 3]
+    for block in range(blocks):
+        for j in range(span):
+            at, step, root = (3 * span * block + j) * LANES, span * LANES, j * blocks
+            a = load(work, 0, at)
+            b = turn(load(work, 0, at + step), roots[np.uintp(root)])
+            c = turn(load(work, 0, at + 2 * step), roots[np.uintp(2 * root)])
+            even = a + times(b + c, third.real)
+            odd = times(quarter_turn(b - c), third.imag)
+            store(work, 0, at, a + (b + c))
+            store(work, 0, at + step, even + odd)
+            store(work, 0, at + 2 * step, even - odd)
+
+
+@_step
+def _radix_five(work: ComplexArray, span: int, roots: ComplexArray) -> None:
+    blocks = len(roots) // (5 * span)
+    one, two = roots[len(roots) // 5], roots[2 * len(roots) // 5]  # fifths of a turn
+    for block in range(blocks):
+        for j in range(span):
+            at, step, root = (5 * span * block + j) * LANES, span * LANES, j * blocks
+            a = load(work, 0, at)
+            b = turn(load(work, 0, at + step), roots[np.uintp(root)])
+            c = turn(load(work, 0, at + 2 * step), roots[np.uintp(2 * root)])
+            d = turn(load(work, 0, at + 3 * step), roots[np.uintp(3 * root)])
+            e = turn(load(work, 0, at + 4 * step), roots[np.uintp(4 * root)])
+            b, c, d, e = b + e, c + d, quarter_turn(c - d), quarter_turn(b - e)
+            store(work, 0, at, a + b + c)
+            even = a + times(b, one.real) + times(c, two.real)
+            odd = times(e, one.imag) + times(d, two.imag)
+            store(work, 0, at + step, even + odd)
+            store(work, 0, at + 4 * step, even - odd)
+            even = a + times(b, two.real) + times(c, one.real)
+            odd = times(e, two.imag) - times(d, one.imag)
+            store(work, 0, at + 2 * step, even + odd)
+            store(work, 0, at + 3 * step, even - odd)
 
 
 @_step
