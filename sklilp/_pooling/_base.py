@@ -8,7 +8,14 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from sklilp._core import BoolArray, FloatArray, IntArray, Tile, split_into_tiles
+from sklilp._core import (
+    BoolArray,
+    FloatArray,
+    IntArray,
+    Tile,
+    scratch,
+    split_into_tiles,
+)
 from sklilp._pooling._grid import Grid
 from sklilp._pooling._presence import LEAST_WEIGHT, presence, summed_area
 from sklilp._pooling._sums import Measure
@@ -160,7 +167,13 @@ def _by_name(
     levels = defaultdict(list)
     for name, means in results:
         levels[name].append(means)
-    return {
-        name: (type(means[0]), np.array(means).swapaxes(0, 1))
-        for name, means in levels.items()
-    }
+    return {name: (type(each[0]), _stack(each)) for name, each in levels.items()}
+
+
+def _stack(levels: list[Any]) -> FloatArray:
+    first = levels[0][0]
+    stacked = scratch((len(levels[0]), len(levels), *first.shape), first.dtype)
+    for level, means in enumerate(levels):
+        for index, values in enumerate(means):
+            stacked[index, level] = values
+    return stacked

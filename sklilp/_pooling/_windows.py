@@ -29,8 +29,8 @@ from sklilp._pooling._grid import Axis, Grid
 from sklilp._pooling._sums import Measure, Workspace, sum_over_blocks
 
 # A window this many samples wide takes whole ones, which halves the number of blocks
-# and moves it by a 32nd of its size at most.
-_MANY_SAMPLES = 16
+# and moves it by a 24th of its size at most.
+_MANY_SAMPLES = 12
 # A sample counts in each window that its filters reach into, or a coarse level would
 # have one or two. That widens a window by at most this share of it at each end.
 _MOST_WIDENING = 0.5

@@ -7,16 +7,15 @@ inverse transform of the power spectrum, which costs a tenth as much.
 import math
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel, scratch
 from sklilp._pooling import Grid, Pooling
 from sklilp.steerable._bands import wrapped
 from sklilp.steerable._fft import filter_to_real
-from sklilp.steerable._local import Product, lagged_product
-from sklilp.steerable._periodic import with_real_nyquist
+from sklilp.steerable._local import Product, lagged_products
 
 
 @lru_cache(maxsize=16)
@@ -39,16 +38,41 @@ def autocovariance(
         waves = _waves(spectra.shape[1:], limit, power.dtype)
         return Product(_inverse_of_power(spectra, power, *waves, lags))
 
-    rim = limit // 2
-    octave = wrapped(
-        filter_to_real(with_real_nyquist(spectra), np.sqrt(power)[None]), rim, rim
+    groups = _in_fours(limit)
+    before, after = -int(groups.ends.min()), int(groups.ends.max()) + 3
+    octave = filter_to_real(
+        spectra, np.sqrt(power, out=scratch(power.shape, power.dtype))[None]
     )
-    # A position lies midway between the two samples that it multiplies.
-    ends = np.stack([rim - lags // 2, rim + lags - lags // 2], axis=1)
-    offsets = (ends @ [octave.shape[2], 1]).astype(np.uintp)
+    octave = wrapped(octave, before, after)
+    offsets = ((before + groups.ends) @ [octave.shape[2], 1]).astype(np.uintp)
     weights = pooling.weights(grid.stored_in(octave.shape[1:]))
     flat = octave.reshape(len(octave), -1)
-    return weights.mean(lagged_product, flat, offsets, channels=len(lags))
+    means = weights.mean(lagged_products, flat, offsets, channels=len(offsets))
+    by_lag = scratch((len(lags), means.first.shape[1]), means.first.dtype)
+    for lag, (group, place) in enumerate(groups.places):
+        by_lag[lag] = means[place][group]
+    return Product(by_lag)
+
+
+class _Fours(NamedTuple):
+    """The `short_lags`, in groups of four that lie side by side."""
+
+    ends: IntArray  # (groups, 2, 2): from a position to the two pixels of the first lag
+    places: list[tuple[int, int]]  # each lag's group, and its place in that
+
+
+@lru_cache(maxsize=16)
+def _in_fours(limit: int) -> _Fours:
+    lags = short_lags(limit).tolist()
+    leftmost = {dy: min(x for y, x in lags if y == dy) for dy, _ in lags}
+    firsts = [(dy, dx - (dx - leftmost[dy]) % 4) for dy, dx in lags]
+    groups = sorted(set(firsts))
+    places = [
+        (groups.index(x), lag[1] - x[1]) for x, lag in zip(firsts, lags, strict=True)
+    ]
+    # A position lies about midway between the pixels that it multiplies.
+    back = -((np.array(groups) + np.array([0, 1])) // 2)
+    return _Fours(np.stack([back, back + groups], axis=1), places)
 
 
 @lru_cache(maxsize=64)

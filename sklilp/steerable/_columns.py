@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import FloatArray
+from sklilp._core import FloatArray, scratch
 from sklilp.steerable._autocovariance import short_lags
 from sklilp.steerable._bands import FLOOR
 from sklilp.steerable._local import (
@@ -94,8 +94,10 @@ def _energy(means: PlaneMeans) -> FloatArray:
 
 def _regularity(means: PlaneMeans) -> FloatArray:
     covariances = means.autocovariance.value
+    squares = scratch(covariances.shape, covariances.dtype)
+    np.divide(covariances, covariances[:, :1] + FLOOR**2, out=squares)
     # A lag can reach out of a calm window, and so pass its variance.
-    squares = np.minimum((covariances / (covariances[:, :1] + FLOOR**2)) ** 2, 1)
+    np.minimum(np.square(squares, out=squares), 1, out=squares)
     lengths = np.hypot(*short_lags(means.neighborhood).T)
     n_near = int(np.count_nonzero(lengths <= means.neighborhood / 2))
     near, far = _total(squares[:, :n_near]), _total(squares[:, n_near:])

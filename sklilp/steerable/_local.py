@@ -54,12 +54,27 @@ def plane_product(
     return Product(np.float64(first[image, at]) * second[image, at])
 
 
+class LaggedProducts(NamedTuple):
+    """A pixel times four neighbours in a row, which share its load from memory."""
+
+    first: Any
+    second: Any
+    third: Any
+    fourth: Any
+
+
 @inlined
-def lagged_product(
-    image: int, lag: int, at: int, pixels: FloatArray, ends: IntArray
-) -> Product:
-    """Multiply the two pixels at the offsets `ends` (lags, 2)."""
-    return Product(pixels[image, at + ends[lag, 0]] * pixels[image, at + ends[lag, 1]])
+def lagged_products(
+    image: int, group: int, at: int, pixels: FloatArray, offsets: IntArray
+) -> LaggedProducts:
+    """`offsets` (groups, 2) lead to the one pixel, and to the first of the four."""
+    pixel, other = pixels[image, at + offsets[group, 0]], at + offsets[group, 1]
+    return LaggedProducts(
+        pixel * pixels[image, other],
+        pixel * pixels[image, other + np.uintp(1)],
+        pixel * pixels[image, other + np.uintp(2)],
+        pixel * pixels[image, other + np.uintp(3)],
+    )
 
 
 class Hues(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from sklilp._core import ComplexArray, FloatArray, kernel, scratch
+from sklilp._core import ComplexArray, FloatArray, kernel
 from sklilp.steerable._fft import spectra_of
 
 
@@ -45,22 +45,13 @@ def periodic_spectra(images: FloatArray, multiple: int) -> ComplexArray:
         scipy.fft.fft(images[:, :, -1] - images[:, :, 0]),
         *(_half_pixel_shift(size, spectra.dtype) for size in images.shape[1:]),
     )
-    return spectra
-
-
-def with_real_nyquist(spectra: ComplexArray) -> ComplexArray:
-    """Return a copy that is not moved at the Nyquist frequency.
-
-    That wave is 0 between the pixels, so a real image that is moved would lose it.
-    """
+    # The Nyquist frequency stays put: it is 0 between the pixels, and would be lost.
     _, height, width = spectra.shape
-    restored = scratch(spectra.shape, spectra.dtype)
-    restored[:] = spectra
     if height % 2 == 0:
-        restored[:, height // 2] *= -1j
+        spectra[:, height // 2] *= -1j
     if width % 2 == 0:
-        restored[:, :, width // 2] *= -1j
-    return restored
+        spectra[:, :, width // 2] *= -1j
+    return spectra
 
 
 @lru_cache(maxsize=128)

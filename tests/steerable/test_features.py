@@ -135,7 +135,7 @@ class TestMeaning:
 
     def test_borders_make_no_false_edge(self):
         """The periodic component has the image's own Laplacian, with no wrap-around."""
-        image = noise(24, 40) + COLS[:24, :40]
+        image = noise(25, 45) + COLS[:25, :45]
         spectrum = periodic_spectra(image[None], 1)[0]
         unshifted = ndimage.fourier_shift(spectrum, -0.5)
         periodic = np.fft.ifft2(unshifted)
