@@ -90,9 +90,8 @@ def describe_regions(
     if features.margin and labels.min() != labels.max():
         margins = [(margin_for(features, side),) * 2 for side in raster.shape]
         image = np.pad(image, [(0, 0), (0, 0), *margins], mode="symmetric")
-        present = (
-            None if present is None else np.pad(present, margins, mode="symmetric")
-        )
+        if present is not None:
+            present = np.pad(present, margins, mode="symmetric")
         labels, surroundings = np.pad(labels, margins), features.reach
     regions = Regions(labels, present, surroundings)
     rows = _describe(features, image, normalisation, regions)

@@ -9,8 +9,8 @@ region or a sliding window. Missing pixels only change the weights.
 from sklilp._pooling._base import Means, NamedMeans, Pooling, Weights
 from sklilp._pooling._grid import Axis, Grid
 from sklilp._pooling._image import WholeImages
+from sklilp._pooling._measures import pooled_at
 from sklilp._pooling._regions import Regions
-from sklilp._pooling._sums import pooled_at
 from sklilp._pooling._windows import Spans, Windows
 
 __all__ = [

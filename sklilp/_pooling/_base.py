@@ -17,8 +17,8 @@ from sklilp._core import (
     split_into_tiles,
 )
 from sklilp._pooling._grid import Grid
+from sklilp._pooling._measures import Measure
 from sklilp._pooling._presence import LEAST_WEIGHT, presence, summed_area
-from sklilp._pooling._sums import Measure
 
 Values = TypeVar("Values")
 # By name, a measure's named tuple of means, each of shape (levels[, channels], pools).
@@ -141,9 +141,8 @@ class TiledPooling(Pooling):
             return super().average(measure_tile, longest)
         sums: dict[Hashable, tuple[Any, FloatArray]] = {}
         totals = np.zeros(len(self.sizes))
-        for tile in split_into_tiles(
-            self.shape, longest, multiple=multiple, equal=equal
-        ):
+        tiles = split_into_tiles(self.shape, longest, multiple=multiple, equal=equal)
+        for tile in tiles:
             read = tile.grown(self.surroundings, self.shape)
             present = None if self.present is None else self.present[read]
             if present is not None and present.all():
@@ -160,9 +159,7 @@ class TiledPooling(Pooling):
         return {name: kind._make(x / totals) for name, (kind, x) in sums.items()}
 
 
-def _by_name(
-    results: NamedMeans,
-) -> dict[Hashable, tuple[Any, FloatArray]]:
+def _by_name(results: NamedMeans) -> dict[Hashable, tuple[Any, FloatArray]]:
     """Return each name's type of tuple, and its means as (values, levels, ...)."""
     levels = defaultdict(list)
     for name, means in results:

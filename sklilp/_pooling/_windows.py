@@ -12,21 +12,16 @@ import numpy as np
 from sklilp._core import (
     LANES,
     BoolArray,
-    ComplexArray,
     FloatArray,
     IntArray,
     inlined,
-    kernel,
-    load,
     round_up,
     scratch,
-    store,
-    times,
-    transpose_real,
 )
 from sklilp._pooling._base import Pooling, Weights
+from sklilp._pooling._blocks import Workspace, combine_blocks, sum_over_blocks
 from sklilp._pooling._grid import Axis, Grid
-from sklilp._pooling._sums import Measure, Workspace, sum_over_blocks
+from sklilp._pooling._measures import Measure
 
 # A window this many samples wide takes whole ones, which halves the number of blocks
 # and moves it by a 24th of its size at most.
@@ -151,18 +146,13 @@ class _WindowWeights(Weights):
         n_blocks = len(down.bounds) - 1, len(across.bounds) - 1
         blocks = scratch((*n_blocks, len(workspace.lines) // 2), workspace.turned.dtype)
         blocks.fill(0)
-        layout = (
-            down.bounds,
-            across.bounds[0],
-            across.of_sample,
-            self.presence,
-            channels,
-        )
-        sum_over_blocks(measure)(inputs, zeros, *layout, workspace, blocks)
+        bounds = down.bounds, across.bounds[0], across.of_sample
+        add = sum_over_blocks(measure)
+        add(inputs, zeros, *bounds, self.presence, channels, workspace, blocks)
 
         n_rows, n_cols = self.shape
         means = scratch((round_up(depth, LANES), n_rows * n_cols + LANES), dtype)
-        _combine_blocks(
+        combine_blocks(
             blocks,
             down.firsts,
             down.shares,
@@ -177,45 +167,3 @@ class _WindowWeights(Weights):
         rows = values.reshape(self.shape).take(self.across.nearest, axis=1)
         out = scratch((len(self.down.nearest), rows.shape[1]), values.dtype)
         return rows.take(self.down.nearest, 0, out, mode="clip").reshape(1, -1)
-
-
-@kernel
-def _combine_blocks(
-    blocks: ComplexArray,
-    tops: IntArray,
-    down: FloatArray,
-    lefts: IntArray,
-    across: FloatArray,
-    totals: FloatArray,
-    means: FloatArray,
-) -> None:
-    """Fill `means` (depth, windows), which has room to spare for whole vectors.
-
-    `blocks` is (rows, cols, depth), in pairs of real numbers.
-    """
-    (n_rows, n_cols), real = totals.shape, means.dtype.type
-    _, n_blocks, n_pairs = blocks.shape
-    strip = np.empty((n_blocks, n_pairs), blocks.dtype)
-    windows = np.zeros((n_cols + LANES, n_pairs), blocks.dtype)
-    strip_reals, window_reals = (
-        strip.view(means.dtype).ravel(),
-        windows.view(means.dtype),
-    )
-    block_reals = blocks.view(means.dtype).reshape(len(blocks), -1)
-    for i in range(n_rows):
-        strip_reals.fill(0)
-        for t in range(down.shape[1]):
-            share, row = real(down[i, t]), np.uintp(tops[i] + t)
-            for x in range(len(strip_reals)):
-                strip_reals[x] += share * block_reals[row, x]
-        for j in range(n_cols):
-            for pair in range(0, n_pairs, LANES):
-                total = times(load(strip, lefts[j], pair), real(across[j, 0]))
-                for t in range(1, across.shape[1]):
-                    term = times(load(strip, lefts[j] + t, pair), real(across[j, t]))
-                    total = total + term
-                store(windows, j, pair, times(total, real(1 / totals[i, j])))
-        for d in range(0, len(means), LANES):
-            for j in range(0, n_cols, LANES):
-                first = j * window_reals.shape[1] + d
-                transpose_real(window_reals, first, means, d, i * n_cols + j)

@@ -36,17 +36,13 @@ def measure_tile(planes: FloatArray, plan: Plan, pooling: Pooling) -> NamedMeans
         tree = dual_tree(plane, {*plan.levels, *parents}, 2 ** (plan.n_levels + 1))
         for level in plan.levels:
             grid = _level_grid(pooling.shape, level)
-            weights = pooling.weights(grid)
-            child = to_polar(
-                tree.subbands[level], grid.shape, _gain(level), CONTRAST_FLOOR
-            )
+            weights, gain = pooling.weights(grid), _gain(level)
+            child = to_polar(tree.subbands[level], grid.shape, gain, CONTRAST_FLOOR)
             names = [name for name, levels in wanted.items() if level in levels]
             for name, means in _measure_level(tree, level, child, pooling, names):
                 yield (index, name), means
             if index > 0:
-                values = _local.block_means(
-                    tree.lowpasses[level], grid.shape, _gain(level)
-                )
+                values = _local.block_means(tree.lowpasses[level], grid.shape, gain)
                 inputs = values, child.mean, kept[0, level].mean
                 yield (index, "tint"), weights.mean(_local.tint, *inputs)
             for pair in (pair for pair in plan.pairs if pair[1] == index):
@@ -70,19 +66,17 @@ def _measure_level(
     if "phase_step" in wanted:
         for name, steps, lag in _neighbours(grid):
             inputs = child.cos, child.sin, np.uintp(lag)
-            yield (
-                name,
-                pooling.weights(steps).mean(_local.phase_step, *inputs, channels=6),
-            )
+            between = pooling.weights(steps)
+            yield name, between.mean(_local.phase_step, *inputs, channels=6)
     if "product" not in wanted:
         return
 
     subbands = tree.subbands[level]
     multiply_by_parent(subbands, tree.subbands[level + 1], level)
-    chi = to_polar(
-        subbands, grid.shape, _gain(level) * _gain(level + 1), CONTRAST_FLOOR**2
-    )
-    yield "product", weights.mean(_local.product, *chi[:3], channels=6)
+    gain = _gain(level) * _gain(level + 1)
+    chi = to_polar(subbands, grid.shape, gain, CONTRAST_FLOOR**2)
+    inputs = chi.magnitude, chi.cos, chi.sin
+    yield "product", weights.mean(_local.product, *inputs, channels=6)
     contrast = weights.mean(_local.contrast, child.mean, chi.mean)
     yield "contrast", contrast
 

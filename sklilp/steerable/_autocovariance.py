@@ -1,7 +1,7 @@
 """An octave's autocovariance at short lags, in each pool.
 
 It is the mean of a local measure like any other. Over a whole image it is also the
-inverse transform of the power spectrum, which costs a tenth as much.
+inverse transform of the power spectrum, which costs far less.
 """
 
 import math
@@ -40,10 +40,8 @@ def autocovariance(
 
     groups = _in_fours(limit)
     before, after = -int(groups.ends.min()), int(groups.ends.max()) + 3
-    octave = filter_to_real(
-        spectra, np.sqrt(power, out=scratch(power.shape, power.dtype))[None]
-    )
-    octave = wrapped(octave, before, after)
+    mask = np.sqrt(power, out=scratch(power.shape, power.dtype))
+    octave = wrapped(filter_to_real(spectra, mask[None]), before, after)
     offsets = ((before + groups.ends) @ [octave.shape[2], 1]).astype(np.uintp)
     weights = pooling.weights(grid.stored_in(octave.shape[1:]))
     flat = octave.reshape(len(octave), -1)
