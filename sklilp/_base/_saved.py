@@ -14,11 +14,17 @@ _STAMP = "_sklilp_format"
 
 
 def _from_format_1(state: State, classes: Set[str]) -> None:
-    """Add the input options. The pixels' scale was not noted, so it is not checked."""
+    """Add the new parameters. The pixels' scale was not noted, so it is not checked."""
     if "ImageEstimator" in classes:
         state.update(channels="auto", data_range=None)
         if "n_features_in_" in state:
             state["_noted_columns"] = True
+    if classes & {"GeonDetector", "FrozenGeonDetector"}:
+        state.update(max_detections=None, max_overlap=0.5)
+    if "GeonDetector" in classes:
+        state.update(angle_range=None, polarity=False, mirror=False, color=False)
+        if "models_" in state:
+            state["_given_silhouettes"] = [None] * len(state["models_"])
     if "ImageTransformer" in classes:
         state.pop("_sklearn_output_config", None)  # `_container` says the same
 

@@ -207,7 +207,7 @@ def make_geon_scenes(
                 row, col = centre + np.array([rows.start, cols.start])
                 box = rows.start, cols.start, rows.stop, cols.stop
                 model = list(labels).index(name)
-                records.append((name, row, col, angle, scale, 1, *box, model))
+                records.append((name, row, col, angle, scale, 1, *box, model, False))
         truth.append(make_table(labels, records))
     return scenes.clip(0, 1, out=scenes), truth
 

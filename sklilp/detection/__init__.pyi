@@ -1,12 +1,9 @@
 from ._detector import GeonDetector
 from ._frozen import FrozenGeonDetector
 from ._metrics import detection_f1, detection_precision, detection_recall
-from ._table import BOX_FIELDS, POSE_FIELDS, make_table, place
-from .pose import silhouette
+from ._table import make_table, place, read_rows
 
 __all__ = [
-    "BOX_FIELDS",
-    "POSE_FIELDS",
     "FrozenGeonDetector",
     "GeonDetector",
     "detection_f1",
@@ -14,5 +11,5 @@ __all__ = [
     "detection_recall",
     "make_table",
     "place",
-    "silhouette",
+    "read_rows",
 ]

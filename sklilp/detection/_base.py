@@ -11,7 +11,7 @@ from sklilp._base import ImageEstimator
 from sklilp._core import FloatArray, ImagesLike, Table
 from sklilp._input import PixelScale, Raster, check_scale, map_images
 from sklilp.detection._metrics import detection_f1
-from sklilp.detection._search import Search
+from sklilp.detection._search import Search, Settings
 
 Result = TypeVar("Result")
 
@@ -23,7 +23,8 @@ class BaseDetector(ImageEstimator, ABC):
     labels_: np.ndarray
 
     @abstractmethod
-    def _check_params(self) -> None: ...
+    def _settings(self) -> Settings:
+        """Check the parameters, and return them with the defaults filled in."""
 
     @abstractmethod
     def _search(self) -> Search:
@@ -33,9 +34,11 @@ class BaseDetector(ImageEstimator, ABC):
     def _minds_brightness(self) -> bool:
         """Tell whether scenes must be on the scale of the models."""
 
-    def _map(self, work: Callable[..., Result], X: ImagesLike) -> list[Result]:
-        """Return `work(scene, n_jobs, verbose)` for each scene, NaN where missing."""
-        scenes = self._open_new(X, "grey")
+    def _map(
+        self, search: Search, work: Callable[..., Result], X: ImagesLike
+    ) -> list[Result]:
+        """Return `work(scene, n_jobs, verbose)` for each scene, read for a search."""
+        scenes = self._open_new(X, search.form)
         scale = self._scale_seen() if self._minds_brightness() else None
         on_scene = partial(_on_scene, work, scale)
         return map_images(on_scene, scenes, n_jobs=self.n_jobs, verbose=self.verbose)
@@ -57,4 +60,4 @@ def _on_scene(
 ) -> Result:
     if scale is not None:
         check_scale(scale, raster)
-    return work(raster.read()[0, 0], **options)
+    return work(raster, **options)

@@ -1,14 +1,14 @@
-"""Checks of what is given to the detector: models, labels, ranges and weights."""
+"""Checks of what is given to the detector: labels, silhouettes, ranges and weights."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from sklilp._core import FloatArray, check_real, is_list_like, is_ordered
-from sklilp.detection.pose import check_model
+from sklilp._input import check_images
 
-_SCALE_LIMITS = 0.05, 20
+_SCALES, _ANGLES = (0.05, 20), (-360, 720)
 _TRUTH_FOR_LABELS = """\
 fit takes one picture of each object and a label for each, but y holds lists or \
 tables, like the truth of scenes. To tune on scenes, fit on the models and freeze:
@@ -16,14 +16,38 @@ tables, like the truth of scenes. To tune on scenes, fit on the models and freez
     GridSearchCV(detector.freeze(scenes), {"threshold": grid}).fit(scenes, truth)"""
 
 
-def check_models(pictures: Iterable[FloatArray]) -> list[FloatArray]:
-    models = list(pictures)
-    for index, model in enumerate(models):
-        try:
-            check_model(model)
-        except ValueError as error:
-            raise ValueError(f"Model {index} cannot be used: {error}.") from None
-    return models
+def check_silhouettes(
+    silhouettes: Any, pictures: Sequence[FloatArray]
+) -> list[FloatArray | None]:
+    """Return for each model a mask from 0 to 1, or None if it is to be found."""
+    if silhouettes is None or silhouettes is True:
+        silhouettes = [silhouettes] * len(pictures)
+    is_list = isinstance(silhouettes, list | tuple | np.ndarray)
+    if not (is_list and len(silhouettes) == len(pictures)):
+        raise ValueError(
+            "silhouettes must be None, True or a list with a mask, None or True for "
+            f"each of the {len(pictures)} models."
+        )
+    return [
+        None if given is None else _read_silhouette(index, given, picture.shape[1:])
+        for index, (given, picture) in enumerate(
+            zip(silhouettes, pictures, strict=True)
+        )
+    ]
+
+
+def _read_silhouette(index: int, given: Any, shape: tuple[int, ...]) -> FloatArray:
+    if given is True:
+        return np.ones(shape, np.float32)
+    try:
+        mask = np.nan_to_num(check_images([given])[0]).clip(0)
+    except ValueError as error:
+        raise ValueError(f"silhouettes[{index}] cannot be used: {error}") from None
+    if mask.shape != shape:
+        raise ValueError(
+            f"silhouettes[{index}] has shape {mask.shape}, but its model has {shape}."
+        )
+    return np.asarray(mask / (mask.max() or 1), np.float32)
 
 
 def check_labels(y: Any, n_models: int) -> np.ndarray:
@@ -51,16 +75,28 @@ def check_labels(y: Any, n_models: int) -> np.ndarray:
     return np.fromiter(labels, dtype=object)
 
 
-def check_scale_range(scale_range: Any) -> None:
-    if not (is_ordered(scale_range) and len(scale_range) == 2):
-        raise ValueError(
-            f"scale_range must be None or (smallest, largest); got {scale_range!r}."
-        )
-    check_real("scale_range[0]", scale_range[0], *_SCALE_LIMITS)
-    check_real("scale_range[1]", scale_range[1], scale_range[0], _SCALE_LIMITS[1])
+def check_scale_range(scale_range: Any) -> tuple[float, float]:
+    return _check_range("scale_range", scale_range, "(smallest, largest)", _SCALES)
 
 
-def check_weights(weights: Any) -> None:
+def check_angle_range(angle_range: Any) -> tuple[float, float]:
+    form = "(first, last) in rising degrees, such as (-10, 10)"
+    return _check_range("angle_range", angle_range, form, _ANGLES)
+
+
+def _check_range(
+    name: str, value: Any, form: str, bounds: tuple[float, float]
+) -> tuple[float, float]:
+    if is_ordered(value) and len(value) == 2:
+        low, high = (check_real(f"{name}[{k}]", value[k], *bounds) for k in (0, 1))
+        if low <= high:
+            return low, high
+    raise ValueError(f"{name} must be None or {form}; got {value!r}.")
+
+
+def check_weights(weights: Any) -> FloatArray:
+    """Return the four constraints' shares."""
+    weights = (1, 1, 1, 1) if weights is None else weights
     if not (is_ordered(weights) and len(weights) == 4):
         raise ValueError(
             "weights must be None or four numbers, for the marginal, raw correlation, "
@@ -70,6 +106,8 @@ def check_weights(weights: Any) -> None:
         check_real("Each of weights", weight, 0)
     if not any(weights):
         raise ValueError(f"weights must not all be 0; got {weights!r}.")
+    shares = np.array(weights, dtype=float)
+    return shares / shares.sum()
 
 
 def _is_missing(label: Any) -> bool:

@@ -13,19 +13,26 @@ from sklilp._core import (
     ImagesLike,
     Table,
     check_choice,
+    check_flag,
     check_int,
     check_real,
 )
 from sklilp._input import Brightness, Raster, brightness_of, note_scale
 from sklilp.detection._base import BaseDetector
 from sklilp.detection._checks import (
+    check_angle_range,
     check_labels,
-    check_models,
     check_scale_range,
+    check_silhouettes,
     check_weights,
 )
 from sklilp.detection._frozen import FrozenGeonDetector, scan_and_name
-from sklilp.detection._search import METHODS, Search, choose_method
+from sklilp.detection._models import Models, find_silhouettes
+from sklilp.detection._search import METHODS, Search, Settings
+from sklilp.detection._table import read_rows, to_corners, to_matrix
+from sklilp.detection.pose import Limits
+
+_POSE_ONLY = "angle_range", "max_overlap", "polarity", "mirror", "color"
 
 
 class GeonDetector(BaseDetector):
@@ -45,6 +52,19 @@ class GeonDetector(BaseDetector):
     scale_range : (float, float), optional
         Smallest and largest size to search for, relative to the models. By default
         (0.6, 1.6) for ``"pose"`` and (1, 1) for ``"window"``.
+    angle_range : (float, float), optional
+        First and last angle to search for, in degrees counter-clockwise, such as
+        (-10, 10). By default all. This and the next four are for ``"pose"`` only.
+    polarity : bool, default=False
+        Reject an object whose dark and bright have changed places.
+    mirror : bool, default=False
+        Also find the models' mirror images.
+    color : bool, default=False
+        Reject an object of another hue. Edges of colour are used either way.
+    max_overlap : float, default=0.5
+        Largest share of a detection that a better one may cover, or of that one.
+    max_detections : int, optional
+        Most detections to report in a scene: the best ones.
     weights : sequence of 4 floats, optional
         Relative weights of the marginal, raw correlation, magnitude and phase
         constraints. Equal by default.
@@ -71,8 +91,10 @@ class GeonDetector(BaseDetector):
 
     Attributes
     ----------
-    models_ : list of ndarray of shape (2, height, width)
-        Each model's grey levels and alpha.
+    models_ : list of ndarray of shape (2 or 4, height, width)
+        Each model's grey or RGB and its alpha, with NaN where a pixel is missing.
+    silhouettes_ : list of ndarray of shape (height, width)
+        The share of each of a model's pixels that is taken for its object.
     labels_ : ndarray of shape (n_models,)
         Each model's label.
     pixel_scale_ : tuple
@@ -97,6 +119,12 @@ class GeonDetector(BaseDetector):
         *,
         threshold: float | None = None,
         scale_range: Sequence[float] | None = None,
+        angle_range: Sequence[float] | None = None,
+        polarity: bool = False,
+        mirror: bool = False,
+        color: bool = False,
+        max_overlap: float = 0.5,
+        max_detections: int | None = None,
         weights: Sequence[float] | None = None,
         n_scales: int = 4,
         step: int = 8,
@@ -110,6 +138,12 @@ class GeonDetector(BaseDetector):
         self.method = method
         self.threshold = threshold
         self.scale_range = scale_range
+        self.angle_range = angle_range
+        self.polarity = polarity
+        self.mirror = mirror
+        self.color = color
+        self.max_overlap = max_overlap
+        self.max_detections = max_detections
         self.weights = weights
         self.n_scales = n_scales
         self.step = step
@@ -120,33 +154,42 @@ class GeonDetector(BaseDetector):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: ImagesLike, y: Any = None) -> Self:
+    def fit(self, X: ImagesLike, y: Any = None, silhouettes: Any = None) -> Self:
         """Learn the objects to look for.
 
         Parameters
         ----------
         X : images
-            The models, of any sizes: objects on a plain ground, RGBA cut-outs, or
-            crops with no ground. Missing pixels count as transparent.
+            The models, of any sizes: objects on a ground, RGBA cut-outs, or crops
+            with no ground. Missing pixels are left out.
         y : sequence of shape (n_models,), optional
             Their labels, which several may share. By default 0, 1, 2 and so on.
+        silhouettes : list or True, optional
+            Which pixels are the object, for each model: a mask of its shape, True for
+            all of the picture, or None to separate it from its ground automatically.
 
         Returns
         -------
         self
         """
-        self._check_params()
-        images = self._open(X, "grey+alpha")
+        settings = self._settings()
+        images = self._open(X, "rgb+alpha")
         labels = check_labels(y, len(images))
         pictures, brightness = zip(*images.apply(_read_models), strict=True)
-        models = check_models(pictures)
+        given = check_silhouettes(silhouettes, pictures)
         scale = note_scale(
             brightness, images.name if self._minds_brightness() else None
         )
-        self._search_for(models, labels)  # so that the first scene does not wait
+        # This refuses a blank model, and spares the first scene the wait.
+        METHODS[self.method](Models(pictures, given), labels, settings)
         self._remember_input(X, images, scale)
-        self.models_, self.labels_ = models, labels
+        self.models_, self.labels_ = list(pictures), labels
+        self._given_silhouettes = given
         return self
+
+    @property
+    def silhouettes_(self) -> list[FloatArray]:
+        return [shares.copy() for shares in find_silhouettes(self._models())]
 
     def predict(self, X: ImagesLike) -> list[Table]:
         """Find the objects in each scene.
@@ -166,9 +209,48 @@ class GeonDetector(BaseDetector):
             - ``angle``, in degrees counter-clockwise, and ``scale``;
             - ``score``, from 0 to 1;
             - ``top``, ``left``, ``bottom`` and ``right``, such that
-              ``scene[top:bottom, left:right]`` holds the object.
+              ``scene[top:bottom, left:right]`` holds the object;
+            - ``mirrored``, if the model is flipped left to right before it is turned.
         """
-        return self._map(self._search().detect, X)
+        search = self._search()
+        return self._map(search, search.detect, X)
+
+    def corners(self, detections: Table, order: str = "rc") -> FloatArray:
+        """Return where the corners of each detection's picture lie in the scene.
+
+        Parameters
+        ----------
+        detections : structured array or data frame
+            One scene's table, or some of its rows.
+        order : {"rc", "xy"}, default="rc"
+            (row, col), as scikit-image draws, or (x, y), as OpenCV and matplotlib do.
+
+        Returns
+        -------
+        ndarray of shape (n_detections, 4, 2)
+            The model's top left, top right, bottom right and bottom left.
+        """
+        check_choice("order", order, ("rc", "xy"))
+        corners = [to_corners(*pair) for pair in self._with_shapes(detections)]
+        xy = np.reshape(corners, (-1, 4, 2))
+        return xy if order == "xy" else xy[..., ::-1].copy()
+
+    def matrices(self, detections: Table) -> FloatArray:
+        """Return the matrix that takes each detection's model onto the scene.
+
+        Parameters
+        ----------
+        detections : structured array or data frame
+            One scene's table, or some of its rows.
+
+        Returns
+        -------
+        ndarray of shape (n_detections, 3, 3)
+            Each maps (x, y, 1), and suits ``skimage.transform.AffineTransform``. Its
+            first two rows suit ``cv2.warpAffine``.
+        """
+        matrices = [to_matrix(*pair) for pair in self._with_shapes(detections)]
+        return np.reshape(matrices, (-1, 3, 3))
 
     def score(self, X: ImagesLike, y: Any, sample_weight: Any = None) -> float:
         """Return the F1 of the detections in some scenes.
@@ -204,10 +286,11 @@ class GeonDetector(BaseDetector):
         list of ndarray of shape (n_models, n_rows, n_cols)
             For each scene, values from 0 to 1 on equal cells that cover it.
         """
-        return self._map(self._search().saliency, X)
+        search = self._search()
+        return self._map(search, search.saliency, X)
 
     def freeze(self, X: ImagesLike) -> FrozenGeonDetector[Self]:
-        """Scan scenes once, for a search over `threshold`, `weights` and `smoothing`.
+        """Scan scenes once, for a search over the parameters that need no new scan.
 
         Parameters
         ----------
@@ -219,46 +302,67 @@ class GeonDetector(BaseDetector):
         FrozenGeonDetector
             A fitted estimator that can be given to `GridSearchCV`.
         """
-        scans = dict(self._map(partial(scan_and_name, self._search()), X))
-        frozen: FrozenGeonDetector[Self] = FrozenGeonDetector(
-            self.threshold, self.weights, self.smoothing
-        )
+        search = self._search()
+        scans = dict(self._map(search, partial(scan_and_name, search), X))
+        frozen: FrozenGeonDetector[Self] = FrozenGeonDetector()
+        frozen.set_params(**{name: getattr(self, name) for name in frozen.get_params()})
         # A search calls `predict` many times, each too short for a progress bar.
         frozen.detector_, frozen.scans_ = deepcopy(self).set_params(verbose=0), scans
         return frozen
 
-    def _check_params(self) -> None:
+    def _settings(self) -> Settings:
         check_choice("method", self.method, METHODS)
-        if self.threshold is not None:
-            check_real("threshold", self.threshold, 0, 1)
-        if self.scale_range is not None:
-            check_scale_range(self.scale_range)
-        if self.weights is not None:
-            check_weights(self.weights)
-        check_int("n_scales", self.n_scales, 1, 8)
-        check_int("step", self.step, 1)
-        check_real("smoothing", self.smoothing, 0, 100)
+        method = METHODS[self.method]
+        for name in "mirror", "polarity", "color":
+            check_flag(name, getattr(self, name))
+        scales, angles = self.scale_range, self.angle_range
+        limits = Limits(
+            method.default_scale_range if scales is None else check_scale_range(scales),
+            Limits().angle_range if angles is None else check_angle_range(angles),
+            *map(bool, (self.mirror, self.polarity, self.color)),
+        )
+        least = method.default_threshold if self.threshold is None else self.threshold
+        most = self.max_detections
+        settings = Settings(
+            threshold=check_real("threshold", least, 0, 1),
+            max_detections=None
+            if most is None
+            else check_int("max_detections", most, 1),
+            max_overlap=check_real("max_overlap", self.max_overlap, 0, 1),
+            weights=check_weights(self.weights),
+            limits=limits,
+            n_scales=check_int("n_scales", self.n_scales, 1, 8),
+            step=check_int("step", self.step, 1),
+            smoothing=check_real("smoothing", self.smoothing, 0, 100),
+        )
+        if self.method == "window":
+            defaults = GeonDetector()
+            for name in _POSE_ONLY:
+                if not np.array_equal(getattr(self, name), getattr(defaults, name)):
+                    raise ValueError(f'{name} is for method="pose" only.')
+        return settings
 
     def _minds_brightness(self) -> bool:
         return self.method == "window"
 
-    def _search(self) -> Search:
+    def _models(self) -> Models:
         check_is_fitted(self, "models_")
-        self._check_params()
-        return self._search_for(self.models_, self.labels_)
+        return Models(self.models_, self._given_silhouettes)
 
-    def _search_for(self, models: list[FloatArray], labels: np.ndarray) -> Search:
-        return Search(
-            choose_method(self.method, int(self.step), float(self.smoothing)),
-            models,
-            labels,
-            threshold=self.threshold,
-            scale_range=self.scale_range,
-            weights=self.weights,
-            n_scales=self.n_scales,
-        )
+    def _search(self) -> Search:
+        models, settings = self._models(), self._settings()
+        return METHODS[self.method](models, self.labels_, settings)
+
+    def _with_shapes(self, detections: Table) -> list[tuple[Any, tuple[int, ...]]]:
+        check_is_fitted(self, "models_")
+        rows = read_rows(detections)
+        return [(row, self.models_[row["model"]].shape[1:]) for row in rows]
 
 
 def _read_models(raster: Raster) -> list[tuple[FloatArray, Brightness]]:
-    """Return copies of the pictures, black and clear where a pixel is missing."""
-    return list(zip(np.nan_to_num(raster.read()), brightness_of(raster), strict=True))
+    """Return copies of the pictures, a grey one with a single channel."""
+    pictures = [
+        picture.copy() if np.any(np.ptp(picture[:3], axis=0) > 0) else picture[[0, 3]]
+        for picture in raster.read()
+    ]
+    return list(zip(pictures, brightness_of(raster), strict=True))

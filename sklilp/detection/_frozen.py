@@ -10,8 +10,10 @@ from sklearn.utils import Tags
 
 from sklilp._base import SavedEstimator
 from sklilp._core import FloatArray, ImagesLike, Table, digest_of_package
+from sklilp._input import Raster
 from sklilp.detection._base import BaseDetector
-from sklilp.detection._search import Search, fingerprint
+from sklilp.detection._models import fingerprint
+from sklilp.detection._search import Search
 
 Detector = TypeVar("Detector", bound=BaseDetector)
 
@@ -25,7 +27,7 @@ class FrozenGeonDetector(SavedEstimator, Generic[Detector]):
 
     Parameters
     ----------
-    threshold, weights, smoothing
+    threshold, weights, smoothing, max_detections, max_overlap
         As in `GeonDetector`: the parameters that need no new scan.
 
     Attributes
@@ -56,20 +58,25 @@ class FrozenGeonDetector(SavedEstimator, Generic[Detector]):
         threshold: float | None = None,
         weights: Sequence[float] | None = None,
         smoothing: float = 1.0,
+        max_detections: int | None = None,
+        max_overlap: float = 0.5,
     ) -> None:
         self.threshold = threshold
         self.weights = weights
         self.smoothing = smoothing
+        self.max_detections = max_detections
+        self.max_overlap = max_overlap
 
     def fit(self, X: ImagesLike = None, y: Any = None) -> Self:
         """Check the parameters, and learn nothing."""
-        self.thaw()._check_params()
+        self.thaw()._settings()
         return self
 
     def predict(self, X: ImagesLike) -> list[Table]:
         """Find the objects in each scene, as `GeonDetector.predict` does."""
         detector = self.thaw()
-        return detector._map(partial(_detect, detector._search(), self.scans_), X)
+        search = detector._search()
+        return detector._map(search, partial(_detect, search, self.scans_), X)
 
     def score(self, X: ImagesLike, y: Any, sample_weight: Any = None) -> float:
         """Return the F1 of the detections, as `GeonDetector.score` does."""
@@ -78,7 +85,8 @@ class FrozenGeonDetector(SavedEstimator, Generic[Detector]):
     def saliency_maps(self, X: ImagesLike) -> list[FloatArray]:
         """Scan the scenes anew for `GeonDetector.saliency_maps`."""
         detector = self.thaw()
-        return detector._map(detector._search().saliency, X)
+        search = detector._search()
+        return detector._map(search, search.saliency, X)
 
     def thaw(self) -> Detector:
         """Return a fitted `GeonDetector` with these parameters, without the scans."""
@@ -100,13 +108,13 @@ class FrozenGeonDetector(SavedEstimator, Generic[Detector]):
 
 
 def scan_and_name(
-    search: Search, scene: FloatArray, n_jobs: int, verbose: int
+    search: Search, scene: Raster, n_jobs: int, verbose: int
 ) -> tuple[str, Any]:
     return _name(scene), search.scan(scene, n_jobs, verbose)
 
 
 def _detect(
-    search: Search, scans: dict[str, Any], scene: FloatArray, n_jobs: int, verbose: int
+    search: Search, scans: dict[str, Any], scene: Raster, n_jobs: int, verbose: int
 ) -> Table:
     candidates = scans.get(_name(scene))
     if candidates is None:
@@ -114,7 +122,7 @@ def _detect(
     return search.select(candidates, scene)
 
 
-def _name(scene: FloatArray) -> str:
+def _name(scene: Raster) -> str:
     # Candidates saved by another release may mean something else, so under it every
     # scene is unseen and is scanned again.
-    return f"{digest_of_package()} {fingerprint(scene)}"
+    return f"{digest_of_package()} {fingerprint(scene.pixels, scene.missing)}"

@@ -1,135 +1,157 @@
 """From a scene to its table of detections, by either method."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, Table
+from sklilp._core import FloatArray, Table
+from sklilp._input import Form, Raster
 from sklilp.detection import _window, pose
-from sklilp.detection._table import (
-    POSE_FIELDS,
-    bounding_box,
-    extreme_points,
-    make_table,
-    place,
-)
-
-METHODS = ("pose", "window")
+from sklilp.detection._models import Models, find_hulls, find_silhouettes, in_grey
+from sklilp.detection._table import POSE_FIELDS, bounding_box, make_table, place
 
 
-class Method(NamedTuple):
-    """A way of searching: its defaults and its four steps.
-
-    `scan` is the costly one. Its candidates are plain arrays, from which `select`
-    can choose at any threshold, weights and smoothing.
-    """
+class Settings(NamedTuple):
+    """A detector's parameters, checked and as plain numbers."""
 
     threshold: float
-    scale_range: tuple[float, float]
-    build_bank: Callable[..., Any]
-    scan: Callable[..., Any]
-    select: Callable[..., Table]
-    saliency: Callable[..., FloatArray]
+    max_detections: int | None
+    max_overlap: float
+    weights: FloatArray  # they sum to 1
+    limits: pose.Limits
+    n_scales: int
+    step: int
+    smoothing: float
 
 
-def choose_method(name: str, step: int, smoothing: float) -> Method:
-    if name == "pose":
-        steps = pose.build_bank, pose.scan, pose.select, pose.saliency
-        return Method(pose.DEFAULT_THRESHOLD, (0.6, 1.6), *steps)
-    return Method(
-        _window.DEFAULT_THRESHOLD,
-        (1.0, 1.0),
-        _window.build_bank,
-        partial(_window.scan, step=step),
-        partial(_window.select, step=step, smoothing=smoothing),
-        partial(_window.saliency, step=step, smoothing=smoothing),
-    )
+class Search(ABC):
+    """A method with its models and settings: all that a worker needs for a scene.
 
+    `scan` is the costly step. Its candidates are plain arrays, from which `select`
+    can choose under other settings.
+    """
 
-class Search:
-    """A method with its models and settings: all that a worker needs for a scene."""
+    form: Form  # in which scenes are read
+    default_threshold: float
+    default_scale_range: tuple[float, float]
 
-    def __init__(
-        self,
-        method: Method,
-        models: Sequence[FloatArray],
-        labels: np.ndarray,
-        *,
-        threshold: float | None,
-        scale_range: Sequence[float] | None,
-        weights: Sequence[float] | None,
-        n_scales: int,
-    ) -> None:
-        smallest, largest = method.scale_range if scale_range is None else scale_range
-        shares = np.ones(4) if weights is None else np.array(weights, dtype=float)
-        pictures = _Pictures(tuple(map(fingerprint, models)), models)
-        self.method = method
-        self.labels = labels
-        self.threshold = method.threshold if threshold is None else float(threshold)
-        self.weights = shares / shares.sum()
-        self.bank, self.hulls = _prepare(
-            method.build_bank,
-            pictures,
-            (float(smallest), float(largest)),
-            int(n_scales),
-        )
+    def __init__(self, models: Models, labels: np.ndarray, settings: Settings) -> None:
+        self.models, self.labels, self.settings = models, labels, settings
+        self.hulls = find_hulls(models)
 
-    def scan(self, scene: FloatArray, n_jobs: int, verbose: int) -> Any:
-        return self.method.scan(scene, self.bank, n_jobs, verbose)
+    @abstractmethod
+    def scan(self, scene: Raster, n_jobs: int, verbose: int) -> Any: ...
 
-    def select(self, candidates: Any, scene: FloatArray) -> Table:
-        found = self.method.select(candidates, self.bank, self.threshold, self.weights)
-        found = found[np.argsort(-found["score"], kind="stable")]
-        records = (self._record(x, scene.shape) for x in found if _is_seen(x, scene))
-        return make_table(self.labels, records)
+    @abstractmethod
+    def saliency(self, scene: Raster, n_jobs: int, verbose: int) -> FloatArray: ...
 
-    def detect(self, scene: FloatArray, n_jobs: int, verbose: int) -> Table:
+    @abstractmethod
+    def _choose(self, candidates: Any) -> Table:
+        """Return the fields `POSE_FIELDS`, "model" and "mirrored" of the detections."""
+
+    def select(self, candidates: Any, scene: Raster) -> Table:
+        found = self._choose(candidates)
+        centres = found["col"] + 1j * found["row"]
+        found = found[
+            ~pose.Scene(scene.pixels[0], scene.missing).is_missing_at(centres)
+        ]
+        order = np.argsort(-found["score"], kind="stable")
+        best = found[order[: self.settings.max_detections]]
+        return make_table(self.labels, (self._record(x, scene.shape) for x in best))
+
+    def detect(self, scene: Raster, n_jobs: int, verbose: int) -> Table:
         return self.select(self.scan(scene, n_jobs, verbose), scene)
-
-    def saliency(self, scene: FloatArray, n_jobs: int, verbose: int) -> FloatArray:
-        return self.method.saliency(scene, self.bank, self.weights, n_jobs, verbose)
 
     def _record(self, found: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
         model = found["model"]
         box = bounding_box(place(self.hulls[model], found), shape)
-        return self.labels[model], *(found[name] for name in POSE_FIELDS), *box, model
+        numbers = (found[name] for name in POSE_FIELDS)
+        return self.labels[model], *numbers, *box, model, found["mirrored"]
 
 
-def _is_seen(found: Any, scene: FloatArray) -> bool:
-    """Tell whether a detection's centre is off the scene's missing pixels."""
-    row, col = np.clip(
-        [round(found["row"]), round(found["col"])], 0, np.array(scene.shape) - 1
-    )
-    return not np.isnan(scene[row, col])
+class PoseSearch(Search):
+    form = "rgb"
+    default_threshold = pose.DEFAULT_THRESHOLD
+    default_scale_range = pose.Limits().scale_range
+
+    def __init__(self, models: Models, labels: np.ndarray, settings: Settings) -> None:
+        super().__init__(models, labels, settings)
+        self.bank = _pose_bank(models, settings.limits, settings.n_scales, False)
+
+    def scan(self, scene: Raster, n_jobs: int, verbose: int) -> Table:
+        return pose.scan(*self._prepare(scene), n_jobs, verbose)
+
+    def saliency(self, scene: Raster, n_jobs: int, verbose: int) -> FloatArray:
+        weights = self.settings.weights
+        return pose.saliency(*self._prepare(scene), weights, n_jobs, verbose)
+
+    def _choose(self, candidates: Table) -> Table:
+        threshold, _, max_overlap, weights, *_ = self.settings
+        return pose.select(candidates, self.bank, threshold, weights, max_overlap)
+
+    def _prepare(self, raster: Raster) -> tuple[pose.Scene, pose.Bank]:
+        """Return a scene, and the models in grey if it has no colour."""
+        scene = _as_scene(raster)
+        if scene.pixels.shape[2] == 1 and self.models.have_color:
+            limits, n_scales = self.settings.limits, self.settings.n_scales
+            return scene, _pose_bank(self.models, limits, n_scales, True)
+        return scene, self.bank
 
 
-def fingerprint(image: FloatArray) -> str:
-    """Return a name for an image's content."""
-    digest = hashlib.sha256(np.ascontiguousarray(image).data)
-    return f"{image.shape} {digest.hexdigest()}"
+class WindowSearch(Search):
+    form = "grey"
+    default_threshold = _window.DEFAULT_THRESHOLD
+    default_scale_range = 1.0, 1.0
+
+    def __init__(self, models: Models, labels: np.ndarray, settings: Settings) -> None:
+        super().__init__(models, labels, settings)
+        self.bank = _window_bank(models, settings.limits.scale_range, settings.n_scales)
+        self.options: Any = {"step": settings.step, "smoothing": settings.smoothing}
+
+    def scan(self, scene: Raster, n_jobs: int, verbose: int) -> list[FloatArray]:
+        step = self.settings.step
+        return _window.scan(scene.read()[0, 0], self.bank, n_jobs, verbose, step=step)
+
+    def saliency(self, scene: Raster, n_jobs: int, verbose: int) -> FloatArray:
+        given = scene.read()[0, 0], self.bank, self.settings.weights, n_jobs, verbose
+        return _window.saliency(*given, **self.options)
+
+    def _choose(self, candidates: list[FloatArray]) -> Table:
+        threshold, weights = self.settings.threshold, self.settings.weights
+        return _window.select(candidates, self.bank, threshold, weights, **self.options)
 
 
-@dataclass(frozen=True)
-class _Pictures:
-    """Models that hash and compare by their content."""
+METHODS: dict[str, type[Search]] = {"pose": PoseSearch, "window": WindowSearch}
 
-    fingerprints: tuple[str, ...]
-    models: Sequence[FloatArray] = field(compare=False)
+
+def _as_scene(raster: Raster) -> pose.Scene:
+    """Return grey or RGB pixels, as stored if they can be used so.
+
+    To convert a large scene would take longer than a narrow search of it.
+    """
+    pixels, has_alpha = raster.pixels[0], raster.opaque is not None
+    n_colors = pixels.shape[2] - has_alpha
+    if raster.reading.channels == "bands" and n_colors > 1:
+        n_colors = 1  # their mean
+    elif not has_alpha or pixels[..., -1].min() == raster.opaque:
+        return pose.Scene(pixels[..., :n_colors], raster.missing, raster.white)
+    return pose.Scene(np.moveaxis(raster.read()[0, :n_colors], 0, -1), raster.missing)
 
 
 # Estimators hold only pictures, so that saved ones outlive any change to the banks.
 @lru_cache(maxsize=4)
-def _prepare(
-    build_bank: Callable[..., Any],
-    pictures: _Pictures,
-    scale_range: tuple[float, float],
-    n_scales: int,
-) -> tuple[Any, list[ComplexArray]]:
-    # Those of a loaded detector may be read-only.
-    models = [np.array(model) for model in pictures.models]
-    hulls = [extreme_points(pose.silhouette(model) > 0.5) for model in models]
-    return build_bank(models, scale_range, n_scales), hulls
+def _pose_bank(
+    models: Models, limits: pose.Limits, n_scales: int, is_grey: bool
+) -> pose.Bank:
+    pictures = in_grey(models) if is_grey else models.pictures
+    return pose.build_bank(pictures, find_silhouettes(models), limits, n_scales)
+
+
+@lru_cache(maxsize=4)
+def _window_bank(
+    models: Models, scale_range: tuple[float, float], n_scales: int
+) -> list[_window.Memory]:
+    pictures = [np.nan_to_num(picture) for picture in in_grey(models)]
+    return _window.build_bank(pictures, scale_range, n_scales)

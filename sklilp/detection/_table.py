@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._core import ComplexArray, Table
+from sklilp._core import ComplexArray, FloatArray, Table
 
 POSE_FIELDS = ("row", "col", "angle", "scale", "score")
 BOX_FIELDS = ("top", "left", "bottom", "right")
 
 
 def make_table(labels: np.ndarray, records: Iterable[tuple[Any, ...]]) -> Table:
-    """Return a table of records (label, *pose, *box, model), typed for `labels`."""
+    """Return a table of records (label, *pose, *box, model, mirrored)."""
     fields = [
         ("label", labels.dtype),
         *((name, np.dtype(np.float64)) for name in POSE_FIELDS),
         *((name, np.dtype(np.int64)) for name in (*BOX_FIELDS, "model")),
+        ("mirrored", np.dtype(bool)),
     ]
     return np.array(list(records), dtype=fields)
 
@@ -25,7 +26,40 @@ def place(points: ComplexArray, detection: Any) -> ComplexArray:
     """Move points from a model's centre into the scene. A point is `col + 1j * row`."""
     # Rows run downwards, so a counter-clockwise turn has a negative argument.
     turn = detection["scale"] * np.exp(-1j * np.radians(detection["angle"]))
+    points = -points.conj() if detection["mirrored"] else points
     return detection["col"] + 1j * detection["row"] + turn * points
+
+
+def read_rows(table: Any) -> list[dict[str, Any]]:
+    """Return the rows of a table, of one of its rows, or of a data frame of it."""
+    fields = ["label", "model", *POSE_FIELDS, *BOX_FIELDS]
+    is_array = isinstance(table, np.ndarray | np.void)
+    names = (table.dtype.names or ()) if is_array else getattr(table, "columns", ())
+    if not set(fields) <= set(names):
+        raise TypeError(
+            f"detections must be one scene's table, with the columns {fields}, such "
+            f"as detector.predict(scenes)[0]; got {type(table).__name__}."
+        )
+    fields += {"mirrored"} & set(names)  # The first release's tables had none.
+    # A lone row of a table has scalars for columns.
+    columns = [[table[f]] if isinstance(table, np.void) else table[f] for f in fields]
+    rows = (zip(fields, row, strict=True) for row in zip(*columns, strict=True))
+    return [{"mirrored": False, **dict(row)} for row in rows]
+
+
+def to_matrix(detection: Any, shape: tuple[int, ...]) -> FloatArray:
+    """Return the 3x3 map of (x, y, 1) from a model of a `shape` into the scene."""
+    centre = complex(shape[1] - 1, shape[0] - 1) / 2
+    origin, right, down = place(np.array([0, 1, 1j]) - centre, detection)
+    columns = np.array([right - origin, down - origin, origin])
+    return np.array([columns.real, columns.imag, [0, 0, 1]])
+
+
+def to_corners(detection: Any, shape: tuple[int, ...]) -> FloatArray:
+    """Return the (x, y) of a model's four corners in the scene."""
+    signs = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    corners = place((signs.real * shape[1] + 1j * signs.imag * shape[0]) / 2, detection)
+    return np.column_stack([corners.real, corners.imag])
 
 
 def extreme_points(mask: np.ndarray) -> ComplexArray:

@@ -25,7 +25,9 @@ _NEIGHBORHOOD = 7
 _SIZE_RATIO = 1.1  # the statistics bear a change of size of about 10%
 _PLATEAU_DEPTH = 0.03
 _N_STACKS = 2  # The statistics divide a stack to suit the cache, so large ones pay.
-_DETECTION = np.dtype([("model", np.int64), *((f, np.float64) for f in POSE_FIELDS)])
+_DETECTION = np.dtype(
+    [("model", np.int64), *((f, np.float64) for f in POSE_FIELDS), ("mirrored", bool)]
+)
 
 
 class Memory(NamedTuple):
@@ -110,7 +112,7 @@ def select(
             for score, cells in _plateaus(scores, threshold, radius):
                 centres = step * cells + half_window - 0.5
                 row, col = _locate(centres, compared[tuple(cells.T)], weights)
-                records.append((model, row, col, 0, memory.scale, score))
+                records.append((model, row, col, 0, memory.scale, score, False))
                 reaches.append(half_window)
     return _best_of_each_place(np.array(records, dtype=_DETECTION), reaches)
 

@@ -1,4 +1,4 @@
-"""Pictures of detections and of saliency maps."""
+"""Pictures of a detector's models, detections and saliency maps."""
 
 import math
 from typing import TYPE_CHECKING, Any
@@ -57,27 +57,64 @@ def plot_detections(
     import matplotlib.pyplot as plt
 
     detector = _thawed(detector)
-    rows = _rows(detector.predict([scene])[0] if detections is None else detections)
-    picture = np.moveaxis(read_picture(scene, "rgb", detector), 0, -1)
-    low, high = np.nanmin(picture), np.nanmax(picture)
-    if low < 0 or high > 1:
-        picture = (picture - low) / ((high - low) or 1)
-    picture = np.nan_to_num(picture)  # Missing pixels are black.
+    table = detector.predict([scene])[0] if detections is None else detections
+    rows = detection.read_rows(table)
+    picture = _for_display(read_picture(scene, "rgb", detector))
 
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     ax.imshow(picture)
     ax.set(xticks=[], yticks=[], autoscale_on=False)
-    labels = detector.labels_.tolist()
+    labels, silhouettes = detector.labels_.tolist(), detector.silhouettes_
     for row in rows[::-1]:  # the best on top
         model = _model_of(row, labels)
         colour = _colour(labels.index(labels[model]))
-        outline = _outline(detection.silhouette(detector.models_[model]))
+        outline = _outline(silhouettes[model])
         upright = np.array([0, 1j * np.nanmin(outline.imag)])
         for points, width in [(outline, 1.6), (upright, 0.8)]:
             line = detection.place(points, row)
             ax.plot(line.real, line.imag, color=colour, linewidth=width)
         _write(ax, row, colour, picture.shape)
     return ax
+
+
+def plot_models(
+    detector: "GeonDetector | FrozenGeonDetector[GeonDetector]", *, axes: Any = None
+) -> np.ndarray:
+    """Draw each model with the outline of what is taken for its object.
+
+    Parameters
+    ----------
+    detector : GeonDetector or FrozenGeonDetector
+        Fitted.
+    axes : sequence of matplotlib Axes, optional
+        One for each model. By default a new figure.
+
+    Returns
+    -------
+    ndarray of matplotlib Axes, of shape (n_models,)
+
+    Examples
+    --------
+    >>> from sklilp import GeonDetector
+    >>> from sklilp.datasets import make_geons
+    >>> from sklilp.plot import plot_models
+    >>> detector = GeonDetector().fit(*make_geons(["cone", "cylinder"]))
+    >>> [ax.get_title() for ax in plot_models(detector)]
+    ['cone', 'cylinder']
+    """
+    detector = _thawed(detector)
+    axes, labels = _axes_for_models(len(detector.models_), axes), detector.labels_
+    models = zip(axes, detector.models_, detector.silhouettes_, labels, strict=True)
+    for ax, picture, silhouette, label in models:
+        rgb = _for_display(np.broadcast_to(picture[:-1], (3, *silhouette.shape)))
+        ax.imshow(np.dstack([rgb, np.nan_to_num(picture[-1])]))
+        height, width = silhouette.shape
+        outline = _outline(silhouette) + complex(width - 1, height - 1) / 2
+        colour = _colour(labels.tolist().index(label))
+        ax.plot(outline.real, outline.imag, color=colour, linewidth=2, clip_on=False)
+        ax.set(xticks=[], yticks=[], facecolor="0.5")
+        ax.set_title(str(label), parse_math=False)
+    return axes
 
 
 def plot_saliency(
@@ -115,9 +152,7 @@ def plot_saliency(
     detector = _thawed(detector)
     (maps,) = detector.saliency_maps([scene])
     height, width = read_picture(scene, "grey", detector).shape
-    axes = np.ravel(_new_axes(len(maps)) if axes is None else axes)
-    if len(axes) != len(maps):
-        raise ValueError(f"{len(maps)} models need as many axes; got {len(axes)}.")
+    axes = _axes_for_models(len(maps), axes)
 
     lowest = 0.5 if detector.method == "window" else 0  # no similarity is under 0.5
     extent = -0.5, width - 0.5, height - 0.5, -0.5
@@ -141,24 +176,6 @@ def _thawed(detector: Any) -> "GeonDetector":
         )
     check_is_fitted(detector)
     return detector
-
-
-def _rows(table: Any) -> list[dict[str, Any]]:
-    fields = "label", "model", *detection.POSE_FIELDS, *detection.BOX_FIELDS
-    if not set(fields) <= set(_column_names(table)):
-        raise TypeError(
-            f"detections must be one scene's table, with the columns {fields}, such "
-            f"as detector.predict(scenes)[0]; got {type(table).__name__}."
-        )
-    # A lone row of a table has scalars for columns.
-    columns = [[table[f]] if isinstance(table, np.void) else table[f] for f in fields]
-    return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _column_names(table: Any) -> Any:
-    if isinstance(table, np.ndarray | np.void):
-        return table.dtype.names or ()
-    return getattr(table, "columns", ())
 
 
 def _model_of(row: dict[str, Any], labels: list[Any]) -> int:
@@ -207,6 +224,21 @@ def _write(ax: "Axes", row: Any, colour: str, shape: tuple[int, ...]) -> None:
         parse_math=False,
         in_layout=False,
     )
+
+
+def _for_display(rgb: FloatArray) -> FloatArray:
+    """Turn (3, h, w) planes into an image from 0 to 1, black where it is missing."""
+    low, high = np.nanmin(rgb), np.nanmax(rgb)
+    if low < 0 or high > 1:
+        rgb = (rgb - low) / ((high - low) or 1)
+    return np.nan_to_num(np.moveaxis(rgb, 0, -1))
+
+
+def _axes_for_models(count: int, given: Any) -> np.ndarray:
+    axes = np.ravel(_new_axes(count) if given is None else given)
+    if len(axes) != count:
+        raise ValueError(f"{count} models need as many axes; got {len(axes)}.")
+    return axes
 
 
 def _new_axes(count: int) -> Any:

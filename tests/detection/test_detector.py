@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sklilp import GeonDetector
+from sklilp._input import check_images
 from sklilp.datasets import make_geon_scenes, make_geons
 from sklilp.detection import _search
 
@@ -35,12 +36,12 @@ def test_tables_match_the_truth_best_first(detector, upright):
 
 def test_boxes_follow_turned_and_resized_objects(models, names):
     search = GeonDetector("window").fit(models, names)._search()
-    search.method = search.method._replace(select=lambda true_poses, *_: true_poses)
+    search._choose = lambda true_poses: true_poses
     _, truth = make_geon_scenes(5, names, scale_range=(0.7, 1.5), random_state=1)
     for objects in truth:
-        found = search.select(objects, np.zeros((256, 256)))
+        found = search.select(objects, check_images([np.zeros((256, 256))]).raster(0))
         assert_allclose(found[BOX].tolist(), objects[BOX].tolist(), atol=2)
-        cut = search.select(objects, np.zeros((100, 100)))
+        cut = search.select(objects, check_images([np.zeros((100, 100))]).raster(0))
         assert_array_equal(cut[BOX].tolist(), np.minimum(found[BOX].tolist(), 100))
 
 
@@ -157,22 +158,23 @@ def test_results_depend_on_neither_batch_nor_workers(detector, upright, n_scenes
 
 def test_a_fitted_detector_holds_only_plain_arrays(detector, models, upright):
     fitted = {name for name in vars(detector) if name not in detector.get_params()}
-    assert fitted == {"labels_", "models_", "pixel_scale_"}
+    assert fitted == {"labels_", "models_", "pixel_scale_", "_given_silhouettes"}
     assert not np.shares_memory(detector.models_[0], models)
     saved = pickle.dumps(detector)
     expected = detector.predict(upright[0][:1])
-    _search._prepare.cache_clear()
+    _search._pose_bank.cache_clear()
+    _search._window_bank.cache_clear()
     assert_array_equal(pickle.loads(saved).predict(upright[0][:1]), expected)
 
 
 def test_banks_are_built_once_and_few_are_kept(models):
     detector = GeonDetector("window").fit(models)
-    built = _search._prepare.cache_info().misses
+    built = _search._window_bank.cache_info().misses
     clone(detector).fit(models.copy()).predict(models)
-    assert _search._prepare.cache_info().misses == built
+    assert _search._window_bank.cache_info().misses == built
     for side in range(40, 50):
         detector.fit(models[:, :side])
-    assert _search._prepare.cache_info().currsize <= 4
+    assert _search._window_bank.cache_info().currsize <= 4
 
 
 def test_scenes_with_their_truth_are_sent_to_freeze(upright):
@@ -219,6 +221,13 @@ def test_a_blank_model_is_refused_and_the_detector_stays_usable(
         ("scale_range", 1.2),
         ("scale_range", (2, 1)),
         ("scale_range", (0, 1)),
+        ("angle_range", 10),
+        ("angle_range", (350, 10)),
+        ("polarity", "yes"),
+        ("mirror", 1),
+        ("color", None),
+        ("max_overlap", 50),
+        ("max_detections", 0),
         ("weights", (1, 1, 1)),
         ("weights", (1, 1, 1, -1)),
         ("weights", (0, 0, 0, 0)),

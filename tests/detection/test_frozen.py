@@ -23,14 +23,14 @@ def counted(detector, models, names, tmp_path):
     class Counted(GeonDetector):
         def _search(self):
             search = super()._search()
-            scan = search.method.scan
+            scan = search.scan
 
-            def noted(*args):
+            def noted(*args, **options):
                 with log.open("a") as file:
                     file.write(".")
-                return scan(*args)
+                return scan(*args, **options)
 
-            search.method = search.method._replace(scan=noted)
+            search.scan = noted
             return search
 
     return Counted(detector.method).fit(models, names), lambda: log.stat().st_size
@@ -80,7 +80,13 @@ def test_it_is_fitted_and_apart_from_its_detector(detector, models, upright):
     twin = clone(frozen).set_params(threshold=1)
     check_is_fitted(twin)
     assert twin.scans_ is frozen.scans_
-    assert set(frozen.get_params()) == {"threshold", "weights", "smoothing"}
+    assert set(frozen.get_params()) == {
+        "threshold",
+        "weights",
+        "smoothing",
+        "max_detections",
+        "max_overlap",
+    }
     assert frozen.score(scenes, truth) == 1
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from sklilp import GeonDetector
 from sklilp.datasets import make_geon_scenes
-from sklilp.plot import plot_detections, plot_saliency
+from sklilp.plot import plot_detections, plot_models, plot_saliency
 
 
 @pytest.fixture(autouse=True)
@@ -86,3 +86,16 @@ def test_detections_are_a_table_or_a_row_of_known_labels(detector, models, uprig
         plot_detections(detector, scenes[0], truth)
     with pytest.raises(ValueError, match="no model with the label"):
         plot_detections(GeonDetector("window").fit(models), scenes[0], truth[0])
+
+
+def test_models_are_drawn_with_their_outlines(models):
+    box = np.zeros(models[0].shape, bool)
+    box[10:30, 20:50] = True
+    pictures = [np.dstack([models[0]] * 3) * [1, 0.5, 0], models[1]]
+    detector = GeonDetector().fit(pictures, ["$a_$", "b"], silhouettes=[box, None])
+    axes = plot_models(detector)
+    axes[0].figure.canvas.draw()
+    assert [ax.get_title() for ax in axes] == ["$a_$", "b"]
+    outline = axes[0].lines[0].get_xydata()
+    assert np.nanmin(outline, axis=0).tolist() == [19.5, 9.5]
+    assert np.nanmax(outline, axis=0).tolist() == [49.5, 29.5]

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from sklilp import GeonDetector
@@ -14,6 +16,34 @@ def names():
 @pytest.fixture(scope="session")
 def detector(names):
     return GeonDetector().fit(*make_geons(names))
+
+
+@pytest.fixture(scope="session")
+def cone():
+    return make_geons(["cone"])[0][0]
+
+
+@pytest.fixture(scope="session")
+def glyph():
+    """Return a function that draws a character, white on black."""
+
+    def glyph(character, side=64, share=0.8):
+        font = ImageFont.truetype(findfont("DejaVu Sans:bold"), int(share * side))
+        image = Image.new("L", (side, side))
+        ImageDraw.Draw(image).text((side / 2, side / 2), character, 255, font, "mm")
+        return np.asarray(image) / 255
+
+    return glyph
+
+
+@pytest.fixture(scope="session")
+def find():
+    """Return a function that seeks one model in one scene."""
+
+    def find(model, scene, **parameters):
+        return GeonDetector(**parameters).fit([model], ["it"]).predict([scene])[0]
+
+    return find
 
 
 @pytest.fixture(scope="session")

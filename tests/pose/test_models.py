@@ -16,17 +16,11 @@ def letter_f(side):
     return np.kron(shape, np.ones((side // 16, side // 16)))
 
 
-def opaque(grey):
-    return np.stack([grey, np.ones_like(grey)])
-
-
-def find(model, scene, **parameters):
-    return GeonDetector(**parameters).fit([model], ["it"]).predict([scene])[0]
-
-
 @pytest.mark.parametrize("form", ["dark ground", "light ground", "cut-out"])
 @pytest.mark.parametrize("level", [0.0, 1.0])
-def test_the_models_ground_and_polarity_do_not_matter(form, level, place, assert_pose):
+def test_the_models_ground_and_polarity_do_not_matter(
+    form, level, find, place, assert_pose
+):
     shape = letter_f(48)
     hidden = np.random.default_rng(0).random(shape.shape)
     model = {
@@ -42,14 +36,14 @@ def test_the_models_ground_and_polarity_do_not_matter(form, level, place, assert
 
 
 @pytest.mark.parametrize("side", [16, 32, 128, 400])
-def test_small_and_large_models(side, place, assert_pose):
+def test_small_and_large_models(side, find, place, assert_pose):
     model, centre = letter_f(side), side + 10.25
     scene = place(model, (2 * side + 20,) * 2, centre, centre, 70, 1.1)
     assert_pose(find(model, scene), centre, centre, 70, 1.1)
 
 
 @pytest.mark.parametrize(("height", "width"), [(96, 96), (32, 32), (30, 140)])
-def test_a_crop_of_a_photograph(height, width, place, assert_pose):
+def test_a_crop_of_a_photograph(height, width, find, place, assert_pose):
     image = data.camera()[40:296, 130:386] / 255
     model = image[128 - height // 2 :, 128 - width // 2 :][:height, :width]
     scene = place(image, (300, 300), 140, 160, 305, 0.85)
@@ -73,47 +67,17 @@ def test_models_of_very_different_sizes_together(place):
     np.testing.assert_allclose(table["col"], [540, 260], atol=1.5)
 
 
-def test_the_position_is_that_of_the_pictures_centre(place, assert_pose):
+def test_the_position_is_that_of_the_pictures_centre(find, place, assert_pose):
     model = np.pad(letter_f(48), ((0, 40), (60, 0)))
     scene = place(model, (200, 200), 90, 110, 100, 1.0)
     assert_pose(find(model, scene), 90, 110, 100, 1.0)
 
 
-@pytest.mark.parametrize(
-    "grey",
-    [letter_f(32), 1 - letter_f(32), letter_f(32)[4:28, 8:26], 1000 + letter_f(32)],
-    ids=["dark", "light", "tightly framed", "offset"],
-)
-def test_the_silhouette_is_what_differs_from_the_ground(grey):
-    ground = grey[-1, -1]
-    padded = np.pad(grey, ((0, 0), (1, 0)), constant_values=ground)
-    np.testing.assert_array_equal(
-        pose.silhouette(opaque(padded)) > 0.5, padded != ground
-    )
-
-
-def test_the_silhouette_ignores_noise_on_the_ground():
-    shape = letter_f(64)
-    grey = shape + np.random.default_rng(0).normal(0, 0.02, shape.shape)
-    np.testing.assert_array_equal(pose.silhouette(opaque(grey)) > 0.5, shape > 0)
-
-
-def test_the_silhouette_of_a_crop_is_all_of_it():
-    assert pose.silhouette(opaque(data.gravel()[:40, :60] / 255)).all()
-
-
-@pytest.mark.parametrize(
-    ("model", "cause"),
-    [
-        (opaque(np.zeros((20, 20))), "equal"),
-        (opaque(np.full((20, 20), 1e6)), "equal"),
-        (np.stack([letter_f(32), np.zeros((32, 32))]), "transparent"),
-        (opaque(np.pad([[1.0]], 10)), "almost blank"),
-    ],
-)
-def test_blank_models_are_refused(model, cause):
-    with pytest.raises(ValueError, match=cause):
-        pose.check_model(model)
+def test_a_small_object_on_a_canvas_larger_than_the_scene(
+    find, cone, place, assert_pose
+):
+    scene = place(cone, (256, 256), 100, 140, 50)
+    assert_pose(find(np.pad(cone, 200), scene), 100, 140, 50, 1)
 
 
 AWKWARD = {
@@ -138,11 +102,10 @@ def test_awkward_models_give_finite_results(name):
 
 
 def test_a_bank_survives_pickling(place):
-    bank = pose.build_bank([opaque(letter_f(32))], (0.6, 1.6), 4)
-    scene = place(letter_f(32), (80, 80), 40, 40, 30)
+    shape = letter_f(32)
+    bank = pose.build_bank([np.stack([shape, shape])], [shape], pose.Limits(), 4)
+    scene = pose.Scene(place(shape, (80, 80), 40, 40, 30)[..., None])
     expected = pose.scan(scene, bank)
     assert len(expected)
-    assert (
-        pose.scan(scene, pickle.loads(pickle.dumps(bank))).tobytes()
-        == expected.tobytes()
-    )
+    copy = pickle.loads(pickle.dumps(bank))
+    assert pose.scan(scene, copy).tobytes() == expected.tobytes()

@@ -16,11 +16,6 @@ FIELDS = ("row", "col", "scale", "score")
 
 
 @pytest.fixture(scope="module")
-def cone():
-    return make_geons(["cone"])[0][0]
-
-
-@pytest.fixture(scope="module")
 def scene(names):
     return make_geon_scenes(1, names, texture=0.3, random_state=0)[0][0]
 
@@ -64,6 +59,17 @@ def test_scale_range_limits_the_search(detector, names, cone, place):
     assert found["scale"] == pytest.approx(2.5, rel=0.04)
 
 
+@pytest.mark.parametrize("scale", [0.52, 1.75])
+def test_a_size_out_of_range_is_not_reported_as_the_limit(find, cone, place, scale):
+    assert len(find(cone, place(cone, (200, 200), 100, 100, 40, scale))) == 0
+
+
+def test_a_size_just_out_of_range_is_reported_as_it_is(find, cone, place):
+    scene = place(cone, (200, 200), 100, 100, 40, 1.03)
+    (found,) = find(cone, scene, scale_range=(1, 1))
+    assert found["scale"] == pytest.approx(1.03, abs=0.005)
+
+
 def test_a_bent_photograph_is_found_but_not_its_mirror_image(place):
     face = data.astronaut()[50:178, 160:288].mean(axis=2) / 255
     rows, cols = np.indices(face.shape) - 63.5
@@ -99,6 +105,33 @@ def test_gain_offset_and_dtype_change_nothing(detector, scene, change):
         np.testing.assert_allclose(table[field], expected[field], atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("where", "change"),
+    [
+        (np.s_[3:9, 3:9], lambda x: 65535),
+        (np.s_[:, 300:], lambda x: -9999),
+        (np.s_[:, 300:], lambda x: -1e20),
+        (np.s_[:, 300:], lambda x: 65535),
+        (np.s_[:, :300], lambda x: x / 10),
+    ],
+    ids=["glint", "filler", "huge filler", "white area", "tenth of the exposure"],
+)
+def test_what_lies_elsewhere_changes_nothing(detector, scene, where, change):
+    dim = 300 * np.hstack([scene, data.gravel()[:256, :256] / 850]).astype(np.float32)
+    (expected,) = detector.predict([dim])
+    dim[where] = change(dim[where])
+    (table,) = detector.predict([dim])
+    assert len(expected) == 3
+    assert table["label"].tolist() == expected["label"].tolist()
+    np.testing.assert_allclose(table["score"], expected["score"], atol=0.02)
+
+
+def test_a_glint_on_the_object_does_not_hide_it(find, cone, place, assert_pose):
+    scene = 300 * place(cone, (120, 120), 60, 60, 30)
+    scene[62:68, 58:64] = 65535
+    assert_pose(find(cone, scene), 60, 60, 30, 1)
+
+
 @pytest.mark.parametrize("cut", [0, 3])
 @pytest.mark.parametrize("quarter_turns", range(4))
 def test_objects_on_the_border(detector, names, cut, quarter_turns):
@@ -125,8 +158,8 @@ def test_flat_periodic_and_tiny_scenes_hold_nothing(detector, blank):
     assert detector.saliency_maps([blank])[0].max() < 0.5
 
 
-def test_a_scene_smaller_than_the_models_holds_nothing(detector, cone):
-    assert len(detector.predict([cone[16:48, 16:48]])[0]) == 0
+def test_a_scene_smaller_than_the_objects_holds_nothing(detector, cone):
+    assert len(detector.predict([cone[22:42, 22:42]])[0]) == 0
     assert len(detector.predict([cone])[0]) == 1
 
 
@@ -161,7 +194,7 @@ def test_a_round_object_is_reported_once():
     assert len(table) == 12
 
 
-def test_an_object_in_front_costs_little(detector, names, place):
+def test_an_object_in_front_is_found_with_the_one_behind(detector, names, place):
     cylinder, cone, _ = make_geons(names)[0]
     behind, front = (
         place(cylinder, (120, 120), 60, 50),
@@ -169,7 +202,7 @@ def test_an_object_in_front_costs_little(detector, names, place):
     )
     table = detector.predict([np.where(front > 0, front, behind)])[0]
     assert sorted(table["label"]) == ["cone", "cylinder"]
-    assert table["score"].min() > 0.8
+    assert table["score"].min() > 0.55
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,38 @@
 """The pose method: find a model at any place, angle and size, from one picture.
 
-`build_bank` prepares the models. `scan` proposes poses coarsely (`_propose`), refines
-the promising ones (`_refine`, `_align`), reads their cues (`_evidence`) and compares
-their joint statistics with the model's (`_verify`). `select` scores the candidates
-(`_score`) and keeps the best explanation of each place.
+`build_bank` is the first stage, `scan` runs the next three, in `_rounds` where a scene
+is crowded, and `select` is the last.
+
+1. Prepare (`_bank`): separate the object from its ground (`_silhouette`), and draw
+   it upright at a few sizes (`_model`).
+2. Propose (`_propose`): try every pose on a coarse field of edge orientations.
+3. Refine (`_refine`): align the best proposals with the scene's edges (`_align`),
+   and in the end with its very pixels (`_locate`).
+4. Verify (`_verify`): read the evidence both ways (`_cues`, `_tones`), and compare
+   the joint statistics (`_statistics`).
+5. Select (`_select`): score the candidates (`_score`) and keep each place's best.
+
+All of them read windows (`_pyramid`, `_edges`) of a `Scene` through warps (`_warp`).
 """
 
 from sklilp.detection.pose._bank import Bank, build_bank
+from sklilp.detection.pose._limits import Limits
 from sklilp.detection.pose._saliency import saliency
 from sklilp.detection.pose._scan import scan
+from sklilp.detection.pose._scene import Scene
 from sklilp.detection.pose._score import DEFAULT_THRESHOLD
 from sklilp.detection.pose._select import select
-from sklilp.detection.pose._silhouette import check_model, silhouette
+from sklilp.detection.pose._silhouette import check_model, find_silhouette
 
 __all__ = [
     "DEFAULT_THRESHOLD",
     "Bank",
+    "Limits",
+    "Scene",
     "build_bank",
     "check_model",
+    "find_silhouette",
     "saliency",
     "scan",
     "select",
-    "silhouette",
 ]

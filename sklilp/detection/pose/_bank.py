@@ -1,31 +1,57 @@
-"""Everything that is derived from the models' pictures."""
+"""Stage 1, prepare: everything that is derived from the models' pictures."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.constants import golden
 
 from sklilp._core import ComplexArray, FloatArray
-from sklilp.detection.pose._evidence import Surface, build_surface
+from sklilp.detection.pose._cues import Surface, build_surface
+from sklilp.detection.pose._limits import Limits
+from sklilp.detection.pose._locate import Patches, build_patches
+from sklilp.detection.pose._model import (
+    Frame,
+    View,
+    balance_directions,
+    build_frame,
+    build_view,
+)
 from sklilp.detection.pose._propose import Template, build_templates
-from sklilp.detection.pose._verify import Reference, build_reference
-from sklilp.detection.pose._views import Frame, View, build_frame, build_view
+from sklilp.detection.pose._score import CALIBRATION, Calibration
+from sklilp.detection.pose._statistics import Reference, build_reference
+from sklilp.detection.pose._tones import Tones, build_tones
+from sklilp.detection.pose._warp import warp_terms
 
-_N_BODY_POINTS = 128
+
+class _ViewSize(NamedTuple):
+    zoom: float  # of the model's picture, as far as the two bounds allow
+    smallest: int  # pixels
+    largest: int
+    n_points: int
+
+
+_ROUGH = _ViewSize(0.8, 18, 30, 64)
+_OUTLINE = _ViewSize(1.2, 28, 44, 160)
+_FINE = _ViewSize(1.2, 28, 56, 192)
+_N_BODY_POINTS = 89
 
 
 class Model(NamedTuple):
-    """One model, as each stage of the search needs it."""
+    """One model or its mirror image, as each stage of the search needs it."""
 
-    side: int  # the shorter of its picture's
-    size: float  # these three as in its Frame
+    picture: int  # its position among the user's models
+    is_mirrored: bool
+    size: float  # these two as in its Frame
     centre: complex
-    has_outline: bool
     rough: View  # small, to sift many proposals
+    outline: View  # for the rigid fit: it stresses the outline, which no light moves
     fine: View  # for the fit that may bend
-    bold: View  # for the rigid fit
+    terms: ComplexArray  # the warp terms of the fine view's points
     surface: Surface  # of the fine view
+    tones: Tones | None  # of the outline view, if the object is plain
     reference: Reference
+    patches: list[Patches]
     body: ComplexArray  # points spread over the object
 
 
@@ -34,36 +60,50 @@ class Bank(NamedTuple):
 
     models: list[Model]
     templates: list[Template]
-    scale_range: tuple[float, float]
+    limits: Limits
     n_scales: int
+    calibration: Calibration
 
 
 def build_bank(
-    models: Sequence[FloatArray], scale_range: tuple[float, float], n_scales: int
+    pictures: Sequence[FloatArray],
+    silhouettes: Sequence[FloatArray],
+    limits: Limits,
+    n_scales: int,
+    calibration: Calibration = CALIBRATION,
 ) -> Bank:
-    """Prepare (2, h, w) grey and alpha pictures that passed `check_model`."""
-    prepared, templates = [], []
-    for index, picture in enumerate(models):
-        frame = build_frame(picture)
-        prepared.append(_prepare(frame, min(picture.shape[1:]), n_scales))
-        templates += build_templates(index, frame, scale_range)
-    return Bank(prepared, templates, scale_range, n_scales)
+    """Prepare pictures and silhouettes that passed `check_model`."""
+    models: list[Model] = []
+    templates = []
+    for index, both in enumerate(zip(pictures, silhouettes, strict=True)):
+        for is_mirrored in (False, True) if limits.mirror else (False,):
+            frame = build_frame(*(np.flip(x, -1) if is_mirrored else x for x in both))
+            templates += build_templates(len(models), frame, limits)
+            models.append(_prepare(frame, index, is_mirrored, n_scales))
+    return Bank(models, templates, limits, n_scales, calibration)
 
 
-def _prepare(frame: Frame, side: int, n_scales: int) -> Model:
-    rough = build_view(frame, float(np.clip(0.8 * frame.size, 18, 30)), 64)
-    fine = build_view(frame, float(np.clip(1.2 * frame.size, 28, 56)), 192)
-    bold = build_view(frame, float(np.clip(1.2 * frame.size, 28, 44)), 160, bold=True)
-    body = bold.grid.points()[bold.depth.ravel() > 0]
+def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Model:
+    def view(size: _ViewSize, stress_outline: bool = False) -> View:
+        side = float(np.clip(size.zoom * frame.size, size.smallest, size.largest))
+        return build_view(frame, side, size.n_points, stress_outline=stress_outline)
+
+    outline, fine = view(_OUTLINE, stress_outline=True), view(_FINE)
+    body = outline.grid.points()[outline.depth.ravel() > 0]
+    # Golden-ratio steps sample evenly, and in no step with the rows.
+    spread = (np.arange(_N_BODY_POINTS) * golden % 1 * len(body)).astype(int)
     return Model(
-        side=side,
+        picture=picture,
+        is_mirrored=is_mirrored,
         size=frame.size,
         centre=frame.centre,
-        has_outline=frame.has_outline,
-        rough=rough,
+        rough=balance_directions(view(_ROUGH)),
+        outline=outline,
         fine=fine,
-        bold=bold,
-        surface=build_surface(fine, frame.has_outline),
+        terms=warp_terms(fine.edges.points),
+        surface=build_surface(frame, fine),
+        tones=build_tones(frame, outline),
         reference=build_reference(frame, n_scales),
-        body=body[np.linspace(0, len(body) - 1, _N_BODY_POINTS).astype(int)],
+        patches=build_patches(frame, fine),
+        body=body[spread],
     )

@@ -1,44 +1,60 @@
-"""The coarse search: every place, angle and size, on a field of edge orientations.
+"""Stage 2, propose: every place, angle and size, on a field of edge orientations.
 
 As in LINE-2D (Hinterstoisser et al., 2012), each cell of the scene holds a byte per
 orientation, so that a template is a list of offsets and its response a sum of bytes.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, IntArray, Tile, kernel
-from sklilp.detection.pose._sampling import (
-    Grid,
-    Pyramid,
-    box_mean,
-    gradients,
-    rigid_warps,
-    sample,
+from sklilp._core import (
+    ROUNDING,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    Tile,
+    kernel,
+    scratch,
 )
-from sklilp.detection.pose._views import Frame, spread_out
+from sklilp.detection.pose._edges import TINY, box_mean, gradients, spread_out
+from sklilp.detection.pose._limits import Limits
+from sklilp.detection.pose._model import Frame
+from sklilp.detection.pose._pyramid import Grid, Pyramid
+from sklilp.detection.pose._warp import Warps
 
 _N_POINTS = 48
+_ZOOM, _DRAWN_SIZES = 0.7, (16, 28)  # of a template's picture; a cell is 2x2 pixels
+_MODEL_FLOOR = 0.02  # Gradients under this share of a model's range are its noise.
+_CLEAREST_SHARE = 0.35  # of the model's clearest orientation, which a point needs
+_SCALE_STEP = 1.16
+_ANGLE_STEP = 1.1  # cells by which a typical point moves between two angles
+_FEWEST_ANGLES = 24  # in a full turn
+_SMALLEST_SIZE = 6  # pixels
+
 _N_BINS = 12
 _GROUP = 8  # votes whose sum fits in a byte
 _FULL_VOTE = 255 // _GROUP
 _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 0
-_SCALE_STEP = 1.16
-_ANGLE_STEP = 1.1  # cells by which a typical point moves between two angles
-_RIVAL_ANGLE = 0.87  # the share of a peak's votes that another angle needs
-_SMALLEST_SIZE = 6  # pixels
-_BARS = 0.3, 0.62  # a peak's response must pass the first, and in clutter the second
+_CLEAN_EDGE = 2 / 3  # the field's length on one
+_SURROUND_SHARE = 0.5  # of the power around a cell, which its own must outdo
+
+# A peak must pass the first response. Up to the second, it must also be among the
+# tile's best cells: a share of them, or a count in a small tile.
+_RESPONSES = 0.3, 0.62
+_BEST_SHARE, _BEST_COUNT = 0.02, 100
+_N_RIVAL_ANGLES = 3  # Nearly symmetric objects fit at several angles.
+_RIVAL_SHARE = 0.87  # of a peak's votes, which another angle needs
 
 
 class Template(NamedTuple):
-    """One model at one size and all angles."""
+    """One model at one size and all its angles."""
 
     model: int
-    level: int  # a cell is 2 * 2 ** (level / 2) pixels of the scene
-    extent: list[float]  # the short and long side of the object, in those pixels
-    turns: ComplexArray  # per angle, the second coefficient of its warp
+    pitch: float  # the scene's pixels in half a cell, a power of the root of 2
+    extent: list[float]  # the short and long side of the object, in the scene's pixels
+    turns: ComplexArray  # per angle, as in its warp
     taps: IntArray  # (3, n_angles, n_points): orientation bin, row and column
     radius: int  # in cells
 
@@ -51,31 +67,42 @@ class Proposals(NamedTuple):
     turns: ComplexArray
     responses: FloatArray  # 0 on a blank ground, and at most 1
 
+    def take(self, which: Any) -> "Proposals":
+        return Proposals(*(field[which] for field in self))
 
-def build_templates(
-    model: int, frame: Frame, scale_range: tuple[float, float]
-) -> list[Template]:
-    """Return templates whose sizes cover `scale_range`."""
-    drawn_size = float(np.clip(0.7 * frame.size, 16, 28))
+
+def build_templates(model: int, frame: Frame, limits: Limits) -> list[Template]:
+    """Return templates whose sizes and angles cover the `limits`."""
+    drawn_size = float(np.clip(_ZOOM * frame.size, *_DRAWN_SIZES))
     points, orientations = _pick_points(frame, drawn_size)
-    low, high = scale_range
+    low, high = limits.scale_range
     n_sizes = max(1, math.ceil(math.log(high / low) / math.log(_SCALE_STEP)))
     sizes = frame.size * np.geomspace(low, high, 2 * n_sizes + 1)[1::2]
     templates = []
     for size in sizes[sizes >= _SMALLEST_SIZE]:
-        level = round(2 * math.log2(size / drawn_size))
-        cells = points * size / (2 * 2 ** (level / 2))
-        spread = np.sqrt(np.mean(np.abs(cells) ** 2))
-        n_angles = 4 * max(6, math.ceil(np.pi / 2 * spread / _ANGLE_STEP))
-        turns = np.exp(2j * np.pi * np.arange(n_angles) / n_angles)
+        pitch = 2 ** (round(2 * math.log2(size / drawn_size)) / 2)
+        cells = points * size / (2 * pitch)
+        turns = _turns(np.sqrt(np.mean(np.abs(cells) ** 2)), *limits.angle_range)
         moved = turns[:, None] * cells
         bins = np.angle(turns[:, None] ** 2 * orientations) * _N_BINS / (2 * np.pi)
         taps = np.round([bins, moved.imag, moved.real]).astype(np.int64)
         taps[0] %= _N_BINS
         box = (frame.high - frame.low) * size
         extent, radius = sorted([box.real, box.imag]), int(np.abs(taps[1:]).max())
-        templates.append(Template(model, level, extent, size * turns, taps, radius))
+        templates.append(Template(model, pitch, extent, size * turns, taps, radius))
     return templates
+
+
+def _turns(radius: float, first: float, last: float) -> ComplexArray:
+    """Return unit turns that cover some degrees, for points at a `radius` in cells."""
+    per_quarter = math.ceil(np.pi / 2 * radius / _ANGLE_STEP)
+    step = 360 / max(_FEWEST_ANGLES, 4 * per_quarter)
+    if last - first >= 360:
+        angles = step * np.arange(round(360 / step))
+    else:
+        count = max(1, math.ceil((last - first) / step))
+        angles = np.linspace(first, last, 2 * count + 1)[1::2]
+    return np.exp(-1j * np.radians(angles))
 
 
 def _pick_points(frame: Frame, size: float) -> tuple[ComplexArray, ComplexArray]:
@@ -83,44 +110,68 @@ def _pick_points(frame: Frame, size: float) -> tuple[ComplexArray, ComplexArray]
     corner, pitch, shape = frame.grid(size, 8)
     parts = []
     for phase in (0, 1, 1j, 1 + 1j):  # a cell's four pixels, to place points finely
-        grey = frame.draw(Grid(corner + pitch * phase, pitch, shape))[0]
-        real, imag = _orientation_field(grey, 0.02)
+        planes = frame.draw(Grid(corner + pitch * phase, pitch, shape)).planes
+        real, imag = _orientation_field(planes, _MODEL_FLOOR)
         cells = Grid(corner + pitch * (phase + 1 + 1j), 2 * pitch, real.shape)
-        mask = frame.draw(cells)[1]
+        mask = frame.draw(cells).mask
         parts.append((cells.points(), (real + 1j * imag).ravel(), mask.ravel()))
     points, field, mask = map(np.concatenate, zip(*parts, strict=True))
+    # An outline is an edge to be found, but a crop's border is none.
     merit = (np.abs(field) + 1e-6) * (mask > (0.1 if frame.has_outline else 0.9))
-    good = np.flatnonzero(merit >= 0.35 * merit.max())
+    good = np.flatnonzero(merit >= _CLEAREST_SHARE * merit.max())
     good = good[spread_out(points[good], merit[good] ** 3, _N_POINTS)]
     good = np.resize(good, math.ceil(len(good) / _GROUP) * _GROUP)
     return points[good], field[good]
 
 
-def _orientation_field(picture: FloatArray, floor: float) -> FloatArray:
+def _orientation_field(planes: FloatArray, floor: FloatArray | float) -> FloatArray:
     """Return the squared gradient over its local power, as (2, h // 2, w // 2).
 
     Squaring makes it blind to which side of an edge is bright. It is near 0 both
-    where nothing happens and where edges run every way.
+    where edges run every way and where gradients stay under `floor`.
     """
-    gx, gy = gradients(picture[None])[0]
-    xx, yy = gx * gx, gy * gy
-    tensor = box_mean(np.stack([xx - yy, 2 * gx * gy, xx + yy]), 2)
-    around = box_mean(box_mean(tensor[2:], 1), 1)[0]
-    return tensor[:2] / (tensor[2] + 0.5 * around + np.float32(floor**2))
+    _, height, width = planes.shape
+    tensor = scratch((3, height // 2, width // 2), np.float32)
+    _pool_tensor(gradients(planes[None])[0], tensor)
+    around = box_mean(box_mean(tensor[2:]))[0]
+    tensor[:2] /= tensor[2] + _SURROUND_SHARE * around + (floor**2 + TINY)
+    return tensor[:2]
 
 
-def propose(
-    pyramid: Pyramid,
-    tile: Tile,
-    floor: float,
-    templates: list[Template],
-) -> Proposals:
-    """Find the peaks, in a tile, of templates of one level.
+@kernel
+def _pool_tensor(gradient: FloatArray, tensor: FloatArray) -> None:
+    """Average xx - yy, 2xy and xx + yy over 3x3 pixels, at every odd row and column."""
+    _, height, width = gradient.shape
+    sums = np.empty((3, width + 1), np.float32)
+    for i in range(height // 2):
+        sums[:] = 0
+        for row in range(2 * i, min(2 * i + 3, height)):
+            for j in range(width):
+                x, y = gradient[0, row, j], gradient[1, row, j]
+                sums[0, j] += x * x - y * y
+                sums[1, j] += x * y + x * y
+                sums[2, j] += x * x + y * y
+        for part in range(3):
+            for j in range(width // 2):
+                total = (
+                    sums[part, 2 * j] + sums[part, 2 * j + 1] + sums[part, 2 * j + 2]
+                )
+                tensor[part, i, j] = total / np.float32(9)
 
-    Cells lie on one lattice for the whole scene, so each belongs to one tile.
-    Gradients under `floor` count as blank.
-    """
-    pitch = 2 ** (templates[0].level / 2)
+
+def propose(pyramid: Pyramid, tile: Tile, templates: list[Template]) -> Proposals:
+    """Find the peaks of the templates in a tile."""
+    found = []
+    for pitch in sorted({template.pitch for template in templates}):
+        alike = [template for template in templates if template.pitch == pitch]
+        found += _propose_at(pyramid, tile, pitch, alike)
+    return Proposals(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _propose_at(
+    pyramid: Pyramid, tile: Tile, pitch: float, templates: list[Template]
+) -> list[Proposals]:
+    # Cells lie on one lattice for the whole scene, so each belongs to one tile.
     sides = tile.rows.start, tile.cols.start, tile.rows.stop, tile.cols.stop
     top, left, bottom, right = (math.ceil(side / (2 * pitch)) for side in sides)
     halo = max(template.radius for template in templates) + 4
@@ -129,36 +180,36 @@ def propose(
         for start, stop in ((top, bottom), (left, right))
     )
     grid = Grid(-1 - 1j, 1.0, (2 * len(rows), 2 * len(cols)))
-    picture = sample(pyramid, rigid_warps(complex(cols[0], rows[0]), pitch), grid)[0]
-    field = _orientation_field(picture, floor)
-    height, width = pyramid.layout[0, 1:]
+    planes = pyramid.sample(Warps.rigid(complex(cols[0], rows[0]), pitch), grid)[0]
+    # No floor but rounding's: one taken from the scene's contrast would let a glint
+    # blank out all the rest.
+    field = _orientation_field(planes, ROUNDING * planes[0, 1::2, 1::2])
+    height, width = np.multiply(pyramid.grid.shape, pyramid.grid.pitch)
     field[:, (rows < -pitch) | (rows > height + pitch)] = 0
     field[:, :, (cols < -pitch) | (cols > width + pitch)] = 0
-    votes = _vote(field.reshape(2, -1)).ravel()
+    votes = scratch((_N_BINS * field[0].size,), np.uint8)
+    _vote(field.reshape(2, -1), votes.reshape(_N_BINS, -1))
 
     found = []
     for template in templates:
-        bins, down, right_ = template.taps
-        offsets = (bins * len(rows) + down) * len(cols) + right_
+        bins, down, across = template.taps
+        offsets = (bins * len(rows) + down) * len(cols) + across
         blank, full = offsets.shape[1] * _BLANK_VOTE, offsets.shape[1] * _FULL_VOTE
         best = np.zeros((len(rows), len(cols)), np.uint8)
         _best_over_angles(votes, offsets, (halo - 1) * (len(cols) + 1), best.ravel())
-        lowest, highest = (int(blank + bar * (full - blank)) // _GROUP for bar in _BARS)
-        least = min(max(_upper_tail(best, halo), lowest), highest)
+        low, high = (int(blank + x * (full - blank)) // _GROUP for x in _RESPONSES)
+        least = min(max(_upper_tail(best, halo), low), high)
         i, j, angles, totals = _find_peaks(votes, offsets, best, halo, least).T
-        models = np.full(len(i), template.model)
+        models, shifts = np.full(len(i), template.model), cols[j] + 1j * rows[i]
         responses = (totals - blank) / (full - blank)
-        found.append(
-            (models, cols[j] + 1j * rows[i], template.turns[angles], responses)
-        )
-    return Proposals(*map(np.concatenate, zip(*found, strict=True)))
+        found.append(Proposals(models, shifts, template.turns[angles], responses))
+    return found
 
 
 @kernel
-def _vote(field: FloatArray) -> IntArray:
-    """Return how well each cell agrees with each orientation, as bytes."""
-    votes = np.empty((_N_BINS, field.shape[1]), np.uint8)
-    gain = 1.5 * (_FULL_VOTE - _BLANK_VOTE)  # a clean edge's field is about 2 / 3
+def _vote(field: FloatArray, votes: IntArray) -> None:
+    """Fill in how well each cell agrees with each orientation, as bytes."""
+    gain = (_FULL_VOTE - _BLANK_VOTE) / _CLEAN_EDGE
     for b in range(_N_BINS):
         angle = 2 * math.pi * b / _N_BINS
         c, s = np.float32(gain * math.cos(angle)), np.float32(gain * math.sin(angle))
@@ -167,7 +218,6 @@ def _vote(field: FloatArray) -> IntArray:
             votes[b, i] = np.int32(
                 min(max(vote, np.float32(0)), np.float32(_FULL_VOTE))
             )
-    return votes
 
 
 @kernel
@@ -199,14 +249,15 @@ def _best_over_angles(
 
 @kernel
 def _upper_tail(best: IntArray, halo: int) -> int:
-    """Return the value that 2% of the tile's cells reach, or 100 cells if more."""
+    """Return the value that the tile's best cells reach."""
     rows, cols = best.shape
     counts = np.empty(256, np.int64)
     counts[:] = 0
     for i in range(halo, rows - halo):
         for j in range(halo, cols - halo):
             counts[best[i, j]] += 1
-    value, missing = 256, max(100, (rows - 2 * halo) * (cols - 2 * halo) // 50)
+    n_cells = (rows - 2 * halo) * (cols - 2 * halo)
+    value, missing = 256, max(_BEST_COUNT, int(_BEST_SHARE * n_cells))
     while value > 0 and missing > 0:
         value -= 1
         missing -= counts[value]
@@ -217,10 +268,10 @@ def _upper_tail(best: IntArray, halo: int) -> int:
 def _find_peaks(
     votes: IntArray, offsets: IntArray, best: IntArray, halo: int, least: int
 ) -> IntArray:
-    """Return (row, col, angle, votes) for up to three good angles at each peak."""
+    """Return (row, col, angle, votes) for a few good angles at each peak."""
     rows, cols = best.shape
     n_angles, n_points = offsets.shape
-    peaks = np.empty((rows * cols, 4), np.int64)
+    peaks = np.empty((_N_RIVAL_ANGLES * rows * cols // 4, 4), np.int32)  # none touch
     totals = np.empty(n_angles, np.int64)
     n = 0
     for i in range(halo, rows - halo):
@@ -238,11 +289,11 @@ def _find_peaks(
                 for p in range(n_points):
                     total += votes[np.uint64(i * cols + j + offsets[a, p])]
                 totals[a] = total
-            for _ in range(3):  # nearly symmetric objects fit at several angles
+            for _ in range(_N_RIVAL_ANGLES):
                 angle = 0
                 for a in range(n_angles):
                     angle = a if totals[a] > totals[angle] else angle
-                if totals[angle] < _RIVAL_ANGLE * _GROUP * top:
+                if totals[angle] < _RIVAL_SHARE * _GROUP * top:
                     break
                 peaks[n, 0], peaks[n, 1] = i, j
                 peaks[n, 2], peaks[n, 3] = angle, totals[angle]

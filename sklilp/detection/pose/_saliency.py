@@ -7,14 +7,16 @@ import numpy as np
 from sklilp._core import FloatArray
 from sklilp.detection.pose._bank import Bank
 from sklilp.detection.pose._scan import scan
-from sklilp.detection.pose._score import score
+from sklilp.detection.pose._scene import Scene
+from sklilp.detection.pose._score import log_odds, to_score
+from sklilp.detection.pose._select import describe
 
 _CELL = 4  # pixels
 _WIDTH = 0.25  # of a bump, in sizes of its object
 
 
 def saliency(
-    scene: FloatArray,
+    scene: Scene,
     bank: Bank,
     weights: FloatArray,
     n_jobs: int | None = None,
@@ -25,18 +27,20 @@ def saliency(
     The cells divide the scene evenly, and are at most 4 pixels wide.
     """
     candidates = scan(scene, bank, n_jobs, verbose)
+    candidates = candidates[~candidates["is_excluded"]]
+    scores = to_score(log_odds(candidates, bank.calibration, weights))
+    widths = _WIDTH * np.abs(candidates["turn"]) / _CELL
     shape = [math.ceil(side / _CELL) for side in scene.shape]
-    maps = np.zeros((len(bank.models), *shape), np.float32)
-    for candidate, height in zip(candidates, score(candidates, weights), strict=True):
-        width = (
-            _WIDTH * candidate["scale"] * bank.models[candidate["model"]].size / _CELL
-        )
+    maps = np.zeros((bank.models[-1].picture + 1, *shape), np.float32)
+    for candidate, width in zip(
+        describe(candidates, scores, bank), widths, strict=True
+    ):
         (rows, down), (cols, across) = (
             _bump(int((candidate[axis] + 0.5) * n / side), width, n)
             for axis, n, side in zip(("row", "col"), shape, scene.shape, strict=True)
         )
         patch = maps[candidate["model"], rows, cols]
-        np.maximum(patch, height * np.outer(down, across), out=patch)
+        np.maximum(patch, candidate["score"] * np.outer(down, across), out=patch)
     return maps
 
 

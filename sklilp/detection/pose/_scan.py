@@ -2,203 +2,116 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
-from numpy.typing import NDArray
 
-from sklilp._core import FloatArray, Table, Tile, is_flat, map_items, split_into_tiles
-from sklilp.detection.pose._align import straighten
-from sklilp.detection.pose._bank import Bank
-from sklilp.detection.pose._propose import Proposals, Template, propose
-from sklilp.detection.pose._refine import SURE, Fits, in_range, polish, sift
-from sklilp.detection.pose._sampling import N_TERMS, Pyramid, build_pyramid
-from sklilp.detection.pose._score import (
-    CUES,
-    DEFAULT_THRESHOLD,
-    EQUAL_WEIGHTS,
-    read_cues,
-    score,
+from sklilp._core import Table, Tile, batches, map_items, split_into_tiles
+from sklilp.detection.pose._bank import Bank, Model
+from sklilp.detection.pose._locate import locate
+from sklilp.detection.pose._propose import Template, propose
+from sklilp.detection.pose._pyramid import Pyramid
+from sklilp.detection.pose._rounds import (
+    MOST_ROUNDS,
+    Progress,
+    begin,
+    next_round,
+    run_round,
 )
-from sklilp.detection.pose._select import (
-    POSE,
-    SAME_PLACE,
-    find_overlaps,
-    rank,
-    unrivalled,
-)
-from sklilp.detection.pose._verify import compare_statistics
+from sklilp.detection.pose._scene import Scene, Units, find_units, read_pyramid
+from sklilp.detection.pose._score import EQUAL_WEIGHTS
+from sklilp.detection.pose._select import CANDIDATE, SAME_OBJECT, choose, warps_of
+from sklilp.detection.pose._verify import reread_hidden
+from sklilp.detection.pose._warp import Warps
 
-_CANDIDATE = np.dtype(
-    [*POSE, ("cues", np.float32, (2, len(CUES))), ("similarity", np.float32, 4)]
-)
-_WARPS = [(name, np.complex128, N_TERMS) for name in ("rigid", "bent")]
-_FIT = np.dtype([*_CANDIDATE.descr, *_WARPS, ("promise", np.float64)])
+_TILE_PIXELS, _TILE_SIZES = 384, 12  # A tile's side is at most the larger of these.
+_ENLARGEMENT = 1.15  # by which the finest view may be finer than the pyramid
+_SCALE_SLACK = 1.05  # by which a measured scale may stray out of range
 
-_TILE = 384  # the largest side of a tile, unless all objects are large
-_CLOSEST = 24  # pixels between objects, on average over a tile, in the densest crowd
-_OUTCLASSED = 0.2  # the lead in promise by which a fit ends its rivals
-_TURNED = 0.06  # the support that bending adds to an object turned in depth
-_LIKELY = 0.35  # the score from which a fit may hide another
-_HOPEFUL = 0.03  # and that from which a hidden one is read again
-
-
-class _Scene(NamedTuple):
-    pyramid: Pyramid
-    floor: float  # gradients under this count as blank
-    levels: list[list[Template]]  # the templates that fit in it, level by level
+_WORTH_LOCATING = 0.35  # the score from which a pose is refined at full resolution
+_LOCATE_BATCH = 32  # fits
 
 
 def scan(
-    scene: FloatArray, bank: Bank, n_jobs: int | None = None, verbose: int = 0
+    scene: Scene, bank: Bank, n_jobs: int | None = None, verbose: int = 0
 ) -> Table:
-    """Return the candidates in an (h, w) scene, for `select` to choose from.
+    """Return the candidates in a scene, for `select` to choose from.
 
     Tiles share one pyramid, so a fit sees across seams, and each proposal belongs
-    to one tile. NaN marks a missing pixel, on which no candidate is centred.
-    `verbose` shows a bar over the tiles.
+    to one tile. `verbose` shows a bar over the tiles.
     """
-    templates = _fitting_templates(bank, *sorted(scene.shape))
-    low, high = (float(f.reduce(scene, axis=None)) for f in (np.fmin, np.fmax))
-    if not templates or math.isnan(low) or is_flat(low, high):
-        return np.empty(0, _CANDIDATE)
-    picture = ((scene - low) / (high - low)).astype(np.float32, copy=False)
-    levels = [
-        [t for t in templates if t.level == k]
-        for k in sorted({t.level for t in templates})
+    short, long = sorted(scene.shape)
+    templates = [
+        t for t in bank.templates if t.extent[0] < short and t.extent[1] < long
     ]
-    spread = float(picture.std(where=~np.isnan(picture)))
-    prepared = _Scene(build_pyramid(picture), 0.03 * spread, levels)
+    units = find_units(scene) if templates else None
+    if units is None:
+        return np.empty(0, CANDIDATE)
+    pyramid = read_pyramid(scene, units, pitch=_finest_pitch(bank, short))
 
     smallest = min(abs(template.turns[0]) for template in templates)
-    tiles = split_into_tiles(scene.shape, max(_TILE, 12 * smallest))
-    work = partial(_scan_tile, prepared, bank)
-    fits = np.concatenate(list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose)))
-    _excuse_hidden_parts(prepared.pyramid, bank, fits)
-    if prepared.pyramid.known.size:
-        fits = _off_the_gaps(scene, bank, fits)
-    return repack_fields(fits[list(_CANDIDATE.names or ())])
+    tiles = split_into_tiles(scene.shape, max(_TILE_PIXELS, _TILE_SIZES * smallest))
+    work = partial(_first_round, pyramid, units.black, bank, templates)
+    searched = list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose))
+    go_on = partial(run_round, pyramid, units.black, bank)
+    for _ in range(MOST_ROUNDS - 1):
+        crowded = next_round(searched, bank, math.prod(scene.shape))
+        results = map_items(go_on, [searched[k] for k in crowded], n_jobs=n_jobs)
+        for index, progress in zip(crowded, results, strict=True):
+            searched[index] = progress
+    fits = np.concatenate([progress.fits for progress in searched])
+
+    reread_hidden(pyramid, bank, fits)
+    _locate_best(scene, units, pyramid, bank, fits)
+    sizes = np.array([model.size for model in bank.models])[fits["model"]]
+    centres = np.array([model.centre for model in bank.models])[fits["model"]]
+    in_range = bank.limits.allow_scales(np.abs(fits["turn"]) / sizes, _SCALE_SLACK)
+    on_gap = scene.is_missing_at(fits["shift"] + fits["turn"] * centres)
+    fits["is_excluded"] = on_gap | ~in_range
+    return repack_fields(fits[list(CANDIDATE.names or ())])
 
 
-def _off_the_gaps(scene: FloatArray, bank: Bank, fits: Table) -> Table:
-    """Drop the fits centred on a missing pixel, and worse fits of the same objects."""
-    fits = fits[rank(fits, EQUAL_WEIGHTS, 0)[0]]
-    rows, cols = (
-        np.rint(fits[axis]).astype(np.intp).clip(0, side - 1)
-        for axis, side in zip(("row", "col"), scene.shape, strict=True)
-    )
-    dropped = np.isnan(scene[rows, cols])
-    better, worse, share = overlaps = find_overlaps(fits, bank)
-    winners = dropped & unrivalled(overlaps, len(fits))
-    dropped[worse[winners[better] & (share > SAME_PLACE)]] = True
-    return fits[~dropped]
+def _finest_pitch(bank: Bank, short_side: int) -> int:
+    """Return by how much a scene may shrink before any view of a model would blur."""
+    pitch = min(model.size * model.fine.grid.pitch for model in bank.models)
+    pitch *= _ENLARGEMENT * bank.limits.scale_range[0]
+    return max(1, int(min(pitch, short_side / 4)))
 
 
-def _fitting_templates(bank: Bank, short: int, long: int) -> list[Template]:
-    """Leave out models, and sizes of them, that are too large for the scene."""
-    fits = [model.side * bank.scale_range[0] <= long for model in bank.models]
-    return [
-        template
-        for template in bank.templates
-        if fits[template.model]
-        and template.extent[0] < short
-        and template.extent[1] < long
-    ]
+def _first_round(
+    pyramid: Pyramid, black: float, bank: Bank, templates: list[Template], tile: Tile
+) -> Progress:
+    proposals = propose(pyramid, tile, templates)
+    return run_round(pyramid, black, bank, begin(bank, tile, proposals))
 
 
-def _scan_tile(scene: _Scene, bank: Bank, tile: Tile) -> Table:
-    found = [propose(scene.pyramid, tile, scene.floor, level) for level in scene.levels]
-    proposals = Proposals(*map(np.concatenate, zip(*found, strict=True)))
-    area = math.prod(tile.shape)
-    sizes = np.array([model.size for model in bank.models])
-    efforts = np.maximum(area / np.maximum(256, 5 * sizes) ** 2, 1)
-    rooms = area / np.maximum(bank.scale_range[0] * sizes, _CLOSEST) ** 2
-    while True:
-        refined = _refine(scene.pyramid, bank, proposals, efforts, rooms)
-        fits = _verify(scene.pyramid, bank, refined)
-        # Where most of a quota proved real, the tile is crowded and holds more.
-        real = (fits["promise"] < SURE) & (
-            score(fits, EQUAL_WEIGHTS) >= DEFAULT_THRESHOLD
+def _locate_best(
+    scene: Scene, units: Units, pyramid: Pyramid, bank: Bank, fits: Table
+) -> None:
+    """Refine at full resolution the poses that might be reported."""
+    best = choose(fits, bank, _WORTH_LOCATING, EQUAL_WEIGHTS, SAME_OBJECT)[0]
+    is_shrunk = pyramid.grid.pitch > 1
+    for index in np.unique(fits["model"][best]):
+        model, own = bank.models[index], best[fits["model"][best] == index]
+        for batch in batches(len(own), (1,), 1 if is_shrunk else _LOCATE_BATCH):
+            rows = own[batch]
+            warps = warps_of(fits[rows])
+            source = _close_up(scene, units, model, warps) if is_shrunk else pyramid
+            warps = locate(source, model.patches, warps)
+            fits["shift"][rows], fits["turn"][rows] = warps.shift, warps.turn
+
+
+def _close_up(scene: Scene, units: Units, model: Model, warp: Warps) -> Pyramid:
+    """Return a pyramid of the scene's own pixels around one object."""
+    coarsest = model.patches[0]
+    places = warp.place(coarsest.centres)[0]
+    pitch = coarsest.grid.pitch * warp.size[0]
+    margin = pitch * coarsest.grid.shape[0] + 2
+    spans = (
+        slice(
+            int(np.clip(along.min() - margin, 0, side - 2)),
+            int(np.clip(along.max() + margin, 2, side)),
         )
-        crowded = np.bincount(fits["model"][real], minlength=len(sizes)) >= 3 * efforts
-        crowded &= efforts < rooms / 3
-        if not crowded.any():
-            return fits
-        efforts[crowded] *= 3
-
-
-def _refine(
-    pyramid: Pyramid,
-    bank: Bank,
-    proposals: Proposals,
-    efforts: FloatArray,
-    rooms: FloatArray,
-) -> dict[int, Fits]:
-    """Return the fits of each model that has any."""
-    sifted = {}
-    for index in np.unique(proposals.models).tolist():
-        own = tuple(field[proposals.models == index] for field in proposals[1:])
-        limits = bank.scale_range, efforts[index], rooms[index]
-        sifted[index] = sift(pyramid, bank.models[index], own, *limits)
-    if not sifted:
-        return {}
-    rivals = Fits(*map(np.concatenate, zip(*sifted.values(), strict=True)))
-    refined = {}
-    for index, fits in sifted.items():
-        keep = ~_outclassed(fits, rivals)
-        if keep.any():
-            refined[index] = polish(pyramid, bank.models[index], fits.take(keep))
-    return refined
-
-
-def _outclassed(fits: Fits, rivals: Fits) -> NDArray[np.bool_]:
-    """Tell which fits have a much better rival of about their place and size."""
-    sizes = np.abs(fits.rigid[:, 1:2])
-    close = np.abs(fits.rigid[:, :1] - rivals.rigid[:, 0]) < 0.3 * sizes
-    close &= np.abs(np.log(np.abs(rivals.rigid[:, 1]) / sizes)) < 0.4
-    return np.asarray(
-        (close & (rivals.promise > fits.promise[:, None] + _OUTCLASSED)).any(1)
+        for along, side in zip((places.imag, places.real), scene.shape, strict=True)
     )
-
-
-def _verify(pyramid: Pyramid, bank: Bank, refined: dict[int, Fits]) -> Table:
-    tables, windows = [np.empty(0, _FIT)], []
-    for index, fits in refined.items():
-        model = bank.models[index]
-        table = np.zeros(len(fits.rigid), _FIT)
-        table["model"] = index
-        table["rigid"], table["bent"], table["promise"] = fits
-        cues, gain = read_cues(pyramid, model, fits.rigid, fits.bent)
-        table["cues"] = cues[:, None]
-        # The rigid fit is the steadier, unless the object has clearly turned in depth.
-        straight = straighten(fits.bent, model.fine.edges.points)
-        warps = np.where(gain[:, None] > _TURNED, straight, fits.rigid)
-        centres = warps[:, 0] + warps[:, 1] * model.centre
-        table["row"], table["col"] = centres.imag, centres.real
-        table["angle"] = (360 - np.angle(warps[:, 1], deg=True)) % 360
-        table["scale"] = np.abs(warps[:, 1]) / model.size
-        keep = in_range(warps, model, bank.scale_range)
-        if keep.any():
-            tables.append(table[keep])
-            windows.append((model.reference, fits.bent[keep]))
-    table = np.concatenate(tables)
-    if windows:
-        table["similarity"] = compare_statistics(pyramid, windows, bank.n_scales)
-    return table
-
-
-def _excuse_hidden_parts(pyramid: Pyramid, bank: Bank, fits: Table) -> None:
-    """Read again the fits that a likely object overlaps, as if it lay in front."""
-    order, scores = rank(fits, EQUAL_WEIGHTS, _HOPEFUL)
-    behind, front, share = overlaps = find_overlaps(fits[order], bank)
-    likely = unrivalled(overlaps, len(order)) & (scores >= _LIKELY)
-    displaced = np.isin(behind, behind[likely[front] & (share > SAME_PLACE)])
-    partly = likely[front] & ~displaced
-    behind, front = order[behind[partly]], order[front[partly]]
-    for index in np.unique(behind):
-        fit, others = fits[index : index + 1], fits[front[behind == index]]
-        covers = [(bank.models[other["model"]], other["rigid"]) for other in others]
-        warps = fit["rigid"].copy(), fit["bent"].copy()
-        model = bank.models[fit["model"][0]]
-        fit["cues"][:, 1] = read_cues(pyramid, model, *warps, covers)[0]
+    return read_pyramid(scene, units, coarsest=pitch, tile=Tile(*spans))

@@ -1,62 +1,201 @@
-"""Verification: the joint statistics of the upright, masked window."""
+"""Stage 4, verify: weigh what speaks for each fit and what speaks against it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray
-from sklilp.detection.pose._sampling import Grid, Pyramid, box_mean, sample
-from sklilp.detection.pose._views import Frame
-from sklilp.steerable import constraint_similarity, joint_statistics
+from sklilp._core import ComplexArray, FloatArray, Table, batches
+from sklilp.detection.pose._bank import Bank, Model
+from sklilp.detection.pose._cues import hue_distance, read_area, read_edges
+from sklilp.detection.pose._edges import gradients, match_edges
+from sklilp.detection.pose._pyramid import Pyramid
+from sklilp.detection.pose._refine import Fits, smallness
+from sklilp.detection.pose._score import CUES, log_odds, to_score
+from sklilp.detection.pose._select import (
+    CANDIDATE,
+    MAX_OVERLAP,
+    find_overlaps,
+    unrivalled,
+)
+from sklilp.detection.pose._statistics import compare_statistics
+from sklilp.detection.pose._tones import ToneCues, read_tones
+from sklilp.detection.pose._warp import CUBIC, Warps
 
-_SIDE = 48  # of the window, in pixels
+# A candidate, with the two warps from which its cues can be read again.
+FIT = np.dtype(
+    [*CANDIDATE.descr, *((name, np.complex128, CUBIC) for name in ("rigid", "bent"))]
+)
+
+_BATCH = 2**16  # pixels of the windows that are read at once, to stay in the cache
+_TURNED_IN_DEPTH = 0.06  # the support that bending must add to show such a turn
+_FULL_VIEW = 6  # the power of the support: an outline that has 0.9 is half in view
+_SMALL = 32  # pixels in the scene, under which an object's size is a cue
+_ANGLE_SLACK = 3  # degrees by which a measured angle may stray out of range
+_OTHER_HUE = 0.3  # the hue distance of about 35 degrees round the colour wheel
+
+# Log-odds that only settle ties: a 6 is likelier than a 9 upside down.
+_UPRIGHT_BONUS, _MIRROR_PRICE, _POLARITY_BONUS, _HUE_PRICE = 0.5, 1.0, 0.5, 4.0
+
+# Scores
+_HOPELESS = 0.05  # under which neither statistics nor a second reading can help
+_MAY_HIDE = 0.35  # from which a fit may lie in front of another
+_CONVINCING = 0.9  # from which it needs no second reading
+_HALO = 2.1  # pixels of a view around an object in front that it also spoils
 
 
-class Reference(NamedTuple):
-    """A model's window, and the statistics of what it shows there."""
+class Cover(NamedTuple):
+    """An object that lies in front of one of the fits."""
 
-    grid: Grid
-    mask: FloatArray  # it fades out before the outline, so the ground plays no part
-    statistics: FloatArray
-
-
-def build_reference(frame: Frame, n_scales: int) -> Reference:
-    """Return what `compare_statistics` needs of a model."""
-    extent = frame.high - frame.low
-    pitch = max(extent.real, extent.imag) / (_SIDE - 4)
-    corner = (frame.high + frame.low - (_SIDE - 1) * pitch * (1 + 1j)) / 2
-    grid = Grid(corner, pitch, (_SIDE, _SIDE))
-    grey, mask = frame.draw(grid)
-    mask = box_mean(mask[None], 1)[0] ** 4
-    statistics = joint_statistics(_standardize(grey[None], mask), n_scales)[0]
-    return Reference(grid, mask, statistics)
+    fit: int
+    model: Model
+    warp: Warps
 
 
-def compare_statistics(
-    pyramid: Pyramid, fits: Sequence[tuple[Reference, ComplexArray]], n_scales: int
+class Reading(NamedTuple):
+    """What was read of n fits."""
+
+    cues: FloatArray  # (n, n_cues), in the order of `CUES`
+    pose: Warps  # the rigid warp to report
+    contrast: FloatArray  # the typical squared gradient on the edges
+    polarity: FloatArray
+    hue_distance: FloatArray
+
+
+def verify(pyramid: Pyramid, black: float, bank: Bank, fits: dict[int, Fits]) -> Table:
+    """Return a table of type `FIT`, without the fits that the limits rule out."""
+    tables, contrasts = [np.empty(0, FIT)], [np.empty(0, np.float32)]
+    for index, own in fits.items():
+        model = bank.models[index]
+        for batch in batches(len(own.merit), model.fine.grid.shape, _BATCH):
+            rigid, bent, _ = own.take(batch)
+            reading = _read(pyramid, black, model, rigid, bent)
+            table = np.zeros(len(rigid), FIT)
+            table["model"], table["cues"] = index, reading.cues[:, None]
+            table["shift"], table["turn"] = reading.pose.shift, reading.pose.turn
+            table["rigid"], table["bent"] = rigid.coefficients, bent.coefficients
+            table["preference"] = _preference(model, reading)
+            table["similarity"] = np.nan
+            allowed = bank.limits.allow_angles(reading.pose.angle, _ANGLE_SLACK)
+            if bank.limits.polarity:
+                allowed &= reading.polarity > 0
+            if bank.limits.color:
+                allowed &= reading.hue_distance < _OTHER_HUE
+            tables.append(table[allowed])
+            contrasts.append(reading.contrast[allowed])
+    table = np.concatenate(tables)
+
+    hopeful = np.flatnonzero(_lenient_scores(table, bank) > _HOPELESS)
+    if len(hopeful):
+        models, bent = table["model"][hopeful], Warps(table["bent"][hopeful])
+        groups = [(bank.models[k].reference, bent[models == k]) for k in fits]
+        contrast = np.concatenate(contrasts)[hopeful]
+        similarity = compare_statistics(pyramid, groups, contrast, bank.n_scales)
+        table["similarity"][hopeful] = similarity
+    return table
+
+
+def reread_hidden(pyramid: Pyramid, bank: Bank, table: Table) -> None:
+    """Give the fits that a likely object overlaps a reading as if it lay in front."""
+    scores = _lenient_scores(table, bank)
+    order = np.argsort(-scores, kind="stable")[: np.sum(scores > _HOPELESS)]
+    behind, front, share = overlaps = find_overlaps(table[order], bank)
+    likely = unrivalled(overlaps, len(order), MAX_OVERLAP) & (scores[order] > _MAY_HIDE)
+    # A crop's picture holds its ground too, so it tells nothing of what it hides.
+    has_outline = np.array([model.surface.has_outline for model in bank.models])
+    may_hide = likely & has_outline[table["model"][order]]
+    is_settled = to_score(log_odds(table[order], bank.calibration)) > _CONVINCING
+    is_settled[behind[likely[front] & (share > MAX_OVERLAP)]] = True  # displaced
+    partly = may_hide[front] & ~is_settled[behind]
+    behind, in_front = order[behind[partly]], table[order[front[partly]]]
+    warps = Warps(in_front["rigid"].copy())
+
+    for index in np.unique(table["model"][behind]):
+        model, own = bank.models[index], behind[table["model"][behind] == index]
+        own = np.unique(own)
+        for batch in batches(len(own), model.fine.grid.shape, _BATCH):
+            rows = own[batch]
+            covers = [
+                Cover(fit, bank.models[in_front["model"][pair]], warps[pair])
+                for fit, pair in np.argwhere(rows[:, None] == behind)
+            ]
+            rigid, bent = Warps(table["rigid"][rows]), Warps(table["bent"][rows])
+            table["cues"][rows, 1] = _read(pyramid, 0, model, rigid, bent, covers).cues
+
+
+def _lenient_scores(table: Table, bank: Bank) -> FloatArray:
+    """Score fits without the cues that two touching objects hold against each other."""
+    without = "surplus", "overhang", "stray_in_full_view"
+    return to_score(log_odds(table, bank.calibration, without=without))
+
+
+def _read(
+    pyramid: Pyramid,
+    black: float,
+    model: Model,
+    rigid: Warps,
+    bent: Warps,
+    covers: Sequence[Cover] = (),
+) -> Reading:
+    """Read the cues. What is off the scene or behind `covers` is left out of them."""
+    surface, view = model.surface, model.outline
+    windows = pyramid.sample(rigid, view.grid)
+    matches = match_edges(gradients(windows), view.edges, 1.0)
+    visible = _visibility(pyramid, rigid, view.edges.points, covers)
+    stiff = read_edges(matches, view.edges, visible, surface.is_cut_out)
+    tones = ToneCues()
+    if model.tones is not None:
+        visible = _visibility(pyramid, rigid, model.tones.points, covers)
+        tones = read_tones(windows, model.tones, visible)
+
+    view = model.fine
+    windows = pyramid.sample(bent, view.grid)
+    gradient = gradients(windows)
+    matches = match_edges(gradient, view.edges, 1.0)
+    visible = _visibility(pyramid, bent, surface.points, covers)
+    at_edges = visible[:, view.edges.pixels]
+    edges = read_edges(matches, view.edges, at_edges, surface.is_cut_out)
+    area = read_area(windows, gradient, matches.contrast, surface, visible)
+
+    # The rigid fit is the steadier, unless the object has clearly turned in depth.
+    straight, bend = bent.straighten(model.terms)
+    pose = straight.where(edges.support - stiff.support > _TURNED_IN_DEPTH, rigid)
+    # If the whole outline shows clearly, neither noise nor something in front can
+    # excuse a different inside.
+    in_full_view = surface.has_outline * stiff.support**_FULL_VIEW
+    named = edges._asdict() | area._asdict() | tones._asdict()
+    named |= {
+        "bias": 1,
+        "rigid_support": stiff.support,
+        "rigid_weakest": stiff.weakest,
+        "bend": bend,
+        "lacking_in_full_view": in_full_view * area.lacking,
+        "stray_in_full_view": in_full_view * area.stray,
+        "smallness": smallness(pose, _SMALL),
+        "has_outline": surface.has_outline,
+    }
+    cues = np.empty((len(bent), len(CUES)), np.float32)
+    for column, name in enumerate(CUES):
+        cues[:, column] = named[name]
+    hues = hue_distance(windows, black, surface, visible)
+    return Reading(cues, pose, matches.contrast, edges.polarity, hues)
+
+
+def _visibility(
+    pyramid: Pyramid, warps: Warps, points: ComplexArray, covers: Sequence[Cover]
 ) -> FloatArray:
-    """Return the four constraints' similarities for each warp of each fit, as (n, 4).
+    visible = pyramid.sees(warps, points)
+    for fit, model, warp in covers:
+        depths = model.outline.depth_at(warp.trace_back(warps[fit].place(points)))
+        visible[fit] *= depths[0] <= -_HALO
+    return visible
 
-    Each is the mean over the scales, lest the coarsest hide the others. A
-    constraint that has no scale is NaN.
-    """
-    windows = [_standardize(sample(pyramid, w, ref.grid), ref.mask) for ref, w in fits]
-    wanted = np.repeat(
-        [ref.statistics for ref, _ in fits], [len(w) for _, w in fits], 0
+
+def _preference(model: Model, reading: Reading) -> FloatArray:
+    """Favour, among equally good fits, the one that is most as the model's picture."""
+    return np.asarray(
+        _UPRIGHT_BONUS * np.cos(np.radians(reading.pose.angle))
+        - _MIRROR_PRICE * model.is_mirrored
+        + _POLARITY_BONUS * reading.polarity
+        - _HUE_PRICE * reading.hue_distance
     )
-    found = joint_statistics(np.concatenate(windows), n_scales)
-    parts = constraint_similarity(found, wanted, n_scales=n_scales, per_scale=True)
-    missing = np.full(len(found), np.nan)
-    return np.column_stack(
-        [p.mean(axis=1) if p.size else missing for p in parts.values()]
-    )
-
-
-def _standardize(windows: FloatArray, mask: FloatArray) -> FloatArray:
-    """Mask the windows, at mean 0 and variance 1 unless the object is nearly even."""
-    weights = mask / (mask.sum() + 1e-12)
-    centred = windows - (windows * weights).sum(axis=(1, 2), keepdims=True)
-    variance = (centred**2 * weights).sum(axis=(1, 2), keepdims=True)
-    floor = 0.01 * windows.var(axis=(1, 2), keepdims=True) + 1e-12
-    return centred * mask / np.sqrt(variance + floor)

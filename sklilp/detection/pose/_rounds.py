@@ -1,0 +1,133 @@
+"""Rounds of refining and verifying, which go on where a scene proves crowded.
+
+The first round gives each tile a small quota. A tile that finds several objects gets
+a round of twice the size, and so on. So work follows what there is to find, and a
+model that fits everywhere a little cannot make it explode.
+"""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sklilp._core import FloatArray, IntArray, Table, Tile
+from sklilp.detection.pose._bank import Bank, Model
+from sklilp.detection.pose._propose import Proposals
+from sklilp.detection.pose._pyramid import Pyramid
+from sklilp.detection.pose._refine import Budget, refine
+from sklilp.detection.pose._score import EQUAL_WEIGHTS, log_odds, to_score
+from sklilp.detection.pose._select import MAX_OVERLAP, choose, warps_of
+from sklilp.detection.pose._verify import FIT, verify
+
+# One unit of effort serves a square of so many pixels or sizes, whichever is larger.
+_EFFORT_PIXELS, _EFFORT_SIZES = 256, 5
+_LEAST_EFFORT = 0.35  # the share of it that the narrowest search needs
+_CLOSEST = 64  # pixels between the objects that a first round has room for
+
+MOST_ROUNDS = 7
+_GROWTH = 2
+_PLAUSIBLE, _CERTAIN = 0.3, 0.7  # scores
+_CROWD = 3  # new plausible objects, with which a round earns the next
+_LEAST_YIELD = 0.08  # and the share of its fits that they must be
+# A scene's allowance of fits, for each model and megapixel. Beyond it, only a tile
+# goes on in which this share of the last round's fits were new and certain objects.
+_ALLOWANCE, _RICH_YIELD = 1000, 0.3
+_SAME_FIT = 0.2  # sizes, within which a proposal leads to a fit
+_SMALLEST_GAP = 8  # pixels between two objects
+
+
+class Progress(NamedTuple):
+    """How far the search of one tile has come."""
+
+    proposals: Proposals  # those still untried
+    budgets: dict[int, Budget]  # of the models that have earned another round
+    fits: Table
+    n_plausible: IntArray  # objects, for each model
+    n_certain: int = 0
+    n_last: int = 0  # the fits of the last round
+    richness: float = 0.0  # the share of them that were new and certain objects
+
+
+def begin(bank: Bank, tile: Tile, proposals: Proposals) -> Progress:
+    """Return a tile's progress before its first round."""
+    budgets = {k: _budget(model, bank, tile) for k, model in enumerate(bank.models)}
+    return Progress(proposals, budgets, np.empty(0, FIT), np.zeros(len(budgets), int))
+
+
+def _budget(model: Model, bank: Bank, tile: Tile) -> Budget:
+    area = math.prod(tile.shape)
+    effort = max(1, area / max(_EFFORT_PIXELS, _EFFORT_SIZES * model.size) ** 2)
+    # Fewer poses bring fewer false proposals.
+    effort *= max(math.sqrt(bank.limits.breadth), _LEAST_EFFORT)
+    smallest = bank.limits.scale_range[0] * model.size
+    return Budget(effort, room=area / max(smallest, _CLOSEST) ** 2)
+
+
+def run_round(pyramid: Pyramid, black: float, bank: Bank, tile: Progress) -> Progress:
+    """Refine and verify a tile's best untried proposals."""
+    refined = refine(pyramid, bank, tile.proposals, tile.budgets)
+    new = verify(pyramid, black, bank, refined)
+    fits = np.concatenate([tile.fits, new])
+    finished = tile._replace(
+        proposals=tile.proposals.take(np.empty(0, int)), budgets={}, fits=fits
+    )
+    if _count_places(fits, bank) < _CROWD:
+        return finished
+
+    best, scores = choose(fits, bank, _PLAUSIBLE, EQUAL_WEIGHTS, MAX_OVERLAP)
+    n_plausible = np.bincount(fits["model"][best], minlength=len(bank.models))
+    n_new, n_certain = n_plausible - tile.n_plausible, int(np.sum(scores > _CERTAIN))
+    budgets = {
+        k: Budget(_GROWTH * tile.budgets[k].effort, _GROWTH * tile.budgets[k].room)
+        for k, tried in refined.items()
+        if n_new[k] >= max(_CROWD, _LEAST_YIELD * len(tried.merit))
+    }
+    if not budgets:
+        return finished
+    untried = _untried(tile.proposals, fits[best], scores, bank)
+    richness = (n_certain - tile.n_certain) / max(len(new), 1)
+    return Progress(untried, budgets, fits, n_plausible, n_certain, len(new), richness)
+
+
+def next_round(tiles: list[Progress], bank: Bank, n_pixels: int) -> list[int]:
+    """Return which tiles get another round: the richest, while the allowance lasts."""
+    left = _ALLOWANCE * len(bank.models) * max(n_pixels / 1e6, 1)
+    left -= sum(len(tile.fits) for tile in tiles)
+    chosen = []
+    for index, tile in sorted(enumerate(tiles), key=lambda pair: -pair[1].richness):
+        cost = _GROWTH * tile.n_last
+        if tile.budgets and (cost <= left or tile.richness >= _RICH_YIELD):
+            chosen.append(index)
+            left -= cost
+    return chosen
+
+
+def _count_places(fits: Table, bank: Bank) -> int:
+    """Tell cheaply at how many places, at most, any one model is plausible."""
+    fits = fits[to_score(log_odds(fits, bank.calibration)) >= _PLAUSIBLE]
+    places = zip(fits["model"], np.round(fits["shift"] / _SMALLEST_GAP), strict=True)
+    return max(Counter(model for model, _ in set(places)).values(), default=0)
+
+
+def _untried(
+    proposals: Proposals, found: Table, scores: FloatArray, bank: Bank
+) -> Proposals:
+    """Drop the proposals that lead to a fit already made, or lie on a certain one."""
+    warps, (models, shifts, turns, _) = warps_of(found), proposals
+    places = np.column_stack([shifts.real, shifts.imag])
+    centres = np.column_stack([warps.shift.real, warps.shift.imag])
+    nearby = KDTree(places, balanced_tree=False).query_ball_point(centres, warps.size)
+    is_tried = np.zeros(len(shifts), bool)
+    for index, model in enumerate(found["model"]):
+        near, warp = np.array(nearby[index], np.intp), warps[index]
+        points = warp.trace_back(shifts[near])[0]
+        is_same = np.abs(points) < _SAME_FIT
+        if scores[index] > _CERTAIN:
+            is_same |= bank.models[model].outline.depth_at(points) > 0
+        else:
+            is_same &= np.abs(turns[near] / warp.turn - 1) < _SAME_FIT
+            is_same &= models[near] == model
+        is_tried[near[is_same]] = True
+    return proposals.take(~is_tried)
