@@ -2,13 +2,13 @@
 
 Run as ``python -m benchmarks.detection DATA [PART ...]``. DATA holds ``geons``,
 ``coil10.npz``, ``kth_tips`` and ``aerial``. The parts are geons, photographs, aerial,
-family and area; all are run if none is named. The aerial part needs OpenCV.
+spoiled, family and area; all are run if none is named. The aerial part needs OpenCV.
 """
 
 import sys
 import time
 import tracemalloc
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ from sklilp.metrics import detection_f1, detection_precision, detection_recall
 SEED = 1987  # none of the scenes that fitted the score came from it
 HALF_TURN = ("cylinder", "bent_cuboid")  # their outlines may repeat every 180 degrees
 BUILT_UP = ("cIndustry", "fResident", "gParking")
+SPOILS = "As it is", "Glint", "Strip of -9999", "Dim beside white", "Dim half"
 NAMES = ["cylinder", "cone", "bent_cuboid"]
 FAMILY_SCENES = {
     "apart, scale 0.7 to 1.4": {"scale_range": (0.7, 1.4)},
@@ -119,16 +120,22 @@ def load_coil(data):
     return full, full.reshape(10, 72, 64, 2, 64, 2).mean(axis=(3, 5))
 
 
-def photograph_rates(views, n_models, grounds, rng):
-    """Return the side, the count and the rates, with models for some of the objects."""
-    truth, tables, side = [], [], views.shape[-1]
+def photograph_trials(views, n_models, grounds, rng):
+    """Yield a detector of some of the objects, a scene and its truth."""
     for pose in range(0, 72, 2):
         known = rng.permutation(len(views))[:n_models]
         detector = GeonDetector().fit(views[known, pose], known)
         for ground in rng.integers(len(grounds), size=4):
             scene, objects = photograph_scene(views, pose, grounds[ground], rng)
-            truth.append([entry for entry in objects if entry[0] in known])
-            tables += detector.predict([scene])
+            yield detector, scene, [entry for entry in objects if entry[0] in known]
+
+
+def photograph_rates(views, *setting):
+    """Return the side, the count and the rates."""
+    truth, tables, side = [], [], views.shape[-1]
+    for detector, scene, objects in photograph_trials(views, *setting):
+        truth.append(objects)
+        tables += detector.predict([scene])
     return side, sum(map(len, truth)), *rates(truth, tables, side / 4)
 
 
@@ -164,12 +171,9 @@ def locate_by_pose(model, scene):
     return (table["row"][0], table["col"][0]) if len(table) else None
 
 
-def aerial(data):
+def aerial_trials(data):
+    """Yield a crop, a turned and noisy scene, the crop's centre, and the kind."""
     rng = np.random.default_rng(SEED)
-    print_header(
-        "Aerial crops within 4 pixels", "Scenes", "Count", "sklilp", "SIFT + RANSAC"
-    )
-    hits = {"built-up": [], "grass, fields, water, forest": []}
     for path in sorted((data / "aerial").glob("*/*")):
         image, (top, left) = read(path), rng.integers(50, 111, 2)
         angle, scale = rng.uniform(0, 360), rng.uniform(0.7, 1.4)
@@ -177,14 +181,63 @@ def aerial(data):
         scene += rng.normal(0, 0.03, scene.shape)
         shift = complex(left - 80, top - 80) * scale * np.exp(-1j * np.radians(angle))
         centre = np.array([shift.imag, shift.real]) + 127.5
-        model = image[top : top + 96, left : left + 96]
-        places = [locate(model, scene) for locate in (locate_by_pose, locate_by_sift)]
-        kind = list(hits)[path.parent.name not in BUILT_UP]
-        hits[kind].append(
-            [p is not None and np.hypot(*(p - centre)) <= 4 for p in places]
-        )
+        kind = "built-up" if path.parent.name in BUILT_UP else "open country"
+        yield image[top : top + 96, left : left + 96], scene, centre, kind
+
+
+def is_hit(place, centre):
+    return place is not None and np.hypot(*(place - centre)) <= 4
+
+
+def aerial(data):
+    print_header(
+        "Aerial crops within 4 pixels", "Scenes", "Count", "sklilp", "SIFT + RANSAC"
+    )
+    hits = defaultdict(list)
+    for model, scene, centre, kind in aerial_trials(data):
+        methods = locate_by_pose, locate_by_sift
+        hits[kind].append([is_hit(locate(model, scene), centre) for locate in methods])
     for kind, rows in hits.items():
         print_row(kind, len(rows), *(f"{share:.1%}" for share in np.mean(rows, axis=0)))
+
+
+def spoil(scene, rng):
+    """Return a scene as it is and spoiled in four ways, in the order of `SPOILS`."""
+    glint, width = scene.copy(), scene.shape[1]
+    top, left = rng.integers(np.subtract(scene.shape, 6))
+    glint[top : top + 6, left : left + 6] = 200
+    strip = np.pad(scene, ((0, 0), (0, width // 8)), constant_values=-9999)
+    beside = np.hstack([scene / 10, np.full((len(scene), width // 2), scene.max())])
+    across = np.interp(np.arange(width), [0.4 * width, 0.6 * width], [0, -1])
+    return scene, glint, strip, beside, scene * 10**across
+
+
+def spoiled(data):
+    rng = np.random.default_rng(SEED)
+    print_header("Spoiled scenes", "Figure", *SPOILS)
+    models, labels, conditions = load_geons(data)
+    detector = GeonDetector().fit(models, labels)
+    right = [
+        [wholly_right(x, objects) for x in detector.predict(spoil(read(path), rng))]
+        for paths, truth in conditions.values()
+        for path, objects in zip(paths, truth, strict=True)
+    ]
+    print_row("Geon scenes wholly right, of 240", *np.sum(right, axis=0))
+
+    truth, tables = [], []
+    views = load_coil(data)[0]
+    for detector, scene, objects in photograph_trials(views, 10, textures(data), rng):
+        truth.append(objects)
+        tables.append(detector.predict(spoil(scene, rng)))
+    columns = zip(*tables, strict=True)
+    print_row("COIL at 128 pixels, F1", *(rates(truth, x, 32)[2] for x in columns))
+
+    hits = defaultdict(list)
+    for model, scene, centre, kind in aerial_trials(data):
+        places = (locate_by_pose(model, x) for x in spoil(scene, rng))
+        hits[kind].append([is_hit(place, centre) for place in places])
+    for kind, rows in hits.items():
+        print_row(f"Aerial, {kind}", *(f"{x:.1%}" for x in np.mean(rows, axis=0)))
 
 
 def family(_):
@@ -230,6 +283,9 @@ def area(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (geons, photographs, aerial, family, area)}
+    parts = {
+        part.__name__: part
+        for part in (geons, photographs, aerial, spoiled, family, area)
+    }
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

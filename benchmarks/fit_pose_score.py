@@ -1,264 +1,267 @@
-"""Fits the coefficients of the pose method's score, and prints them for ``_score.py``.
+"""Fits the pose method's score, and prints its `CALIBRATION` for ``_score.py``.
 
 Run as ``python -m benchmarks.fit_pose_score DATA [--held-out]``. DATA is as for
-``benchmarks.detection``, but its geon scenes are never read. ``--held-out`` instead
-fits on each five of the COIL objects, and tests on the other five.
+``benchmarks.detection``, with ``finding`` too. Its geon scenes are never fitted on.
+``--held-out`` instead tests each set under a fit that leaves that set out, and
+shows what the joint statistics add.
 """
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.font_manager import findfont
-from PIL import Image, ImageDraw, ImageFont
 from scipy.optimize import minimize
-from scipy.special import softmax
-from skimage import color
-from skimage import data as samples
+from scipy.special import expit, softmax
 
 from benchmarks import detection as scenery
-from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_geons
-from sklilp.detection.pose import _score, build_bank, scan
+from benchmarks import drawn_cases as drawn
+from benchmarks.finding_cases import (
+    ONE_LETTER,
+    Case,
+    count,
+    load_cases,
+    read_pixels,
+    summarize,
+)
+from benchmarks.geon_scenes import load_geons
+from benchmarks.tables import print_header, print_row
+from sklilp.detection import pose
+from sklilp.detection.pose._score import (
+    CALIBRATION,
+    CUES,
+    EQUAL_WEIGHTS,
+    SHARPNESS,
+    Calibration,
+    combine,
+    log_odds,
+)
+from sklilp.detection.pose._select import MAX_OVERLAP, describe, find_overlaps
 
-SIZES = {"scale_range": (0.7, 1.4)}
-RENDERED = [  # a weight, which is low where errors are excusable, and the options
-    (3, SIZES),
-    (3, {"occlusion": 0.25}),
-    (3, {"texture": 0.4, "noise": 0.2}),
-    (3, {"n_objects": 2, "n_distractors": 3}),
-    (3, {"n_objects": 0, "n_distractors": 4, "texture": 0.2}),
-    (0.6, {"max_tilt": 15, "n_distractors": 2, **SIZES}),
-    (0.6, {"texture": 0.8, **SIZES}),
-]
-PHOTOGRAPHS = [
-    "rocket",
-    "astronaut",
-    "camera",
-    "coffee",
-    "chelsea",
-    "coins",
-    "page",
-    "text",
-    "clock",
-]
-HALVES = range(5), range(5, 10)
+COMMON = "bias support hidden bend smallness statistics "
+TONES = "surplus overhang shortfall "
+ASKED = {  # the cues that each of the four logistic models may use
+    "shape": COMMON + TONES + "rigid_support rigid_weakest figure standout",
+    "look": COMMON + TONES + "has_outline weakest agreement inverted detail",
+    "edges": COMMON
+    + "has_outline rigid_weakest weakest agreement inverted lacking stray",
+    "inside": TONES
+    + "bias has_outline lacking stray lacking_in_full_view stray_in_full_view",
+}
+AGAINST = (TONES + "bend smallness inverted lacking stray").split()
+AGAINST += "lacking_in_full_view", "stray_in_full_view"
+BOUNDS = {
+    "bias": (-np.inf, np.inf),
+    "has_outline": (-np.inf, np.inf),
+    "hidden": (-14, -5),  # An object at the border is neither lost nor invented.
+    "detail": (0, 10),  # The sets differ in it, and it must not stand for which.
+}
 OUTLIERS = 0.004  # the chance of any outcome, so that hopeless cases do not steer
-RIDGE = 0.1  # by cross-validation on the scenes drawn here
-HIDDEN_PRICE = 14  # at most; likewise
+RIDGE = 0.005
+REAL_WEIGHT = 3  # of a place in a real scene; those in drawn ones have 0.3 to 3
 
 
 class Sample(NamedTuple):
-    """The candidates of some scenes."""
+    """The candidates in one case."""
 
-    cues: np.ndarray
-    similarity: np.ndarray
-    place: np.ndarray  # the first candidate on the same object, or itself
-    right: np.ndarray
-    weight: np.ndarray
-
-
-def observe(weight, models, scenes, tolerance=None):
-    """Yield a sample of each (scene, objects), an object being (model, row, col)."""
-    pictures = [np.stack([model, np.ones_like(model)]) for model in models]
-    bank = build_bank(pictures, (0.6, 1.6), 4)
-    for scene, objects in scenes:
-        found = scan(scene, bank)
-        sizes = found["scale"] * [bank.models[k].size for k in found["model"]]
-        place, right = np.arange(len(found)), np.zeros(len(found), bool)
-        for model, row, col in objects:
-            distance = np.hypot(found["row"] - row, found["col"] - col)
-            hit = distance < (tolerance or len(models[0]) / 4)
-            hit &= found["model"] == model
-            if hit.any():
-                near = distance < np.maximum(sizes, np.median(sizes[hit])) / 2
-                place[hit | near & ~right] = hit.argmax()
-                right |= hit
-        weights = np.full(len(found), weight)
-        yield Sample(found["cues"], found["similarity"], place, right, weights)
+    case: Case
+    weight: float
+    bank: pose.Bank
+    candidates: np.ndarray
+    right: np.ndarray  # whether each is on an object of its model
+    place: np.ndarray  # which it competes for; -1 if it counts neither way
 
 
-def cut(scenes, reach):
-    """Yield the scenes with their top border `reach` pixels above the first object."""
-    for scene, objects in scenes:
-        top = max(0, int(min((row for _, row, _ in objects), default=0) - reach))
-        yield scene[top:], [(model, row - top, col) for model, row, col in objects]
+def as_picture(model):
+    channels = np.moveaxis(np.atleast_3d(model), -1, 0)
+    channels = channels / 255 if model.dtype == np.uint8 else channels
+    return np.concatenate([channels, np.ones_like(channels[:1])])
 
 
-def render(names, n_scenes, options, rng):
-    seed = int(rng.integers(10**4, 10**9))
-    scenes, tables = make_geon_scenes(n_scenes, names, random_state=seed, **options)
-    truth = [[(names.index(t["label"]), t["row"], t["col"]) for t in x] for x in tables]
-    return list(zip(scenes, truth, strict=True))
+def observe(weighted_cases):
+    """Yield a `Sample` of each (weight, case)."""
+    models = bank = None
+    for weight, case in weighted_cases:
+        if case.models is not models:
+            models, pictures = case.models, list(map(as_picture, case.models))
+            silhouettes = list(map(pose.find_silhouette, pictures))
+            bank = pose.build_bank(pictures, silhouettes, pose.Limits(), 4)
+        candidates = pose.scan(pose.Scene(np.atleast_3d(case.scene)), bank)
+        yield Sample(case, weight, bank, *label(case, bank, candidates))
 
 
-def lay(scenes, grounds, rng):
-    """Yield scenes rendered on black with a photographed ground in its place."""
-    for scene, objects in scenes:
-        ground = grounds[rng.integers(len(grounds))]
-        top, left = rng.integers(256, size=2)
-        ground = ground[top : top + 256, left : left + 256] * rng.uniform(0.3, 0.7)
-        yield scene + ground * (1 - scene / 0.15).clip(0, 1), objects
+def label(case, bank, candidates):
+    """Sort candidates, the right ones first, and group those that are rivals."""
+    poses = describe(candidates, np.zeros(len(candidates)), bank)
+
+    def is_near(row, col):
+        return np.hypot(poses["row"] - row, poses["col"] - col) < case.tolerance
+
+    right, ignored = np.zeros((2, len(poses)), bool)
+    for model, row, col in case.truth:
+        right |= is_near(row, col) & (poses["model"] == model)
+    for row, col in case.ignore:
+        ignored |= is_near(row, col)
+    ignored |= candidates["is_excluded"]
+    order = np.lexsort((-log_odds(candidates, bank.calibration), ~right, ignored))
+    candidates, right, ignored = candidates[order], right[order], ignored[order]
+    place = np.arange(len(order))
+    for better, worse, share in zip(*find_overlaps(candidates, bank), strict=True):
+        is_open = place[better] == better < worse == place[worse]
+        if is_open and share > MAX_OVERLAP:
+            place[worse] = better
+    return candidates, right, np.where(ignored, -1, place)
 
 
-def solids(grounds, rng):
-    for index in range(24):
-        names = rng.choice(GEON_NAMES, 3, replace=False).tolist()
-        names = names if index % 2 else scenery.NAMES
-        models = make_geons(names)[0]
-        sets = [(weight, render(names, 7, kind, rng)) for weight, kind in RENDERED]
-        marked = render(names, 16, {"n_objects": 2, "noise": 0.2}, rng)
-        for weight, scenes in [*sets, (3, lay(marked, grounds, rng))]:
-            weight = min(weight, 1) if index % 2 else weight  # some are near twins
-            yield from observe(weight, models, scenes)
-        yield from observe(0.6, models, cut(render(names, 5, {}, rng), 18))
-    names = list(GEON_NAMES)
-    yield from observe(0.6, make_geons(names)[0], render(names, 20, SIZES, rng))
+def fit(samples, without=()):
+    """Return the `Calibration` under which the truth is likeliest.
 
-
-def letter(character, side):
-    font = ImageFont.truetype(findfont("DejaVu Sans:bold"), int(0.8 * side))
-    image = Image.new("L", (side, side))
-    ImageDraw.Draw(image).text((side / 2, side / 2), character, 255, font, "mm")
-    return np.asarray(image) / 255
-
-
-def letters(grounds, rng):
-    for side in 5 * (24, 40, 64, 100):
-        masks = [letter(c, side) for c in rng.permutation(list("AGK4&S?Rxe@Q"))[:6]]
-        centres, scenes = side * np.array([(1, 1), (1, 3), (3, 1), (3, 3)]), []
-        for ground in rng.integers(len(grounds), size=4):
-            scene = grounds[ground][: 4 * side, : 4 * side] * rng.choice([0, 0.7, 1])
-            ink, chosen = float(scene.mean() < 0.5), rng.permutation(6)[:4]
-            objects = [(k, *at) for k, at in zip(chosen, centres, strict=True)]
-            for k, *centre in objects:
-                pose = centre, rng.uniform(0, 360), rng.uniform(0.8, 1.4)
-                scene += scenery.move(masks[k], scene.shape, *pose) * (ink - scene)
-            scenes.append((scene, objects))
-        yield from observe(0.6, masks[:3], scenes)
-
-
-def crops(data, rng):
-    paths = sorted((data / "aerial").glob("*/*"))
-    for path in paths[::5]:
-        image, half = scenery.read(path), rng.choice([12, 20, 32, 48, 48, 48])
-        centre = 127.5, 127.5
-        pose = centre, rng.uniform(0, 360), rng.uniform(0.7, 1.4)
-        scene = scenery.move(image, image.shape, *pose)
-        scene += rng.normal(0, 0.03, scene.shape)
-        scenes = (scene, [(0, *centre)]), (scenery.read(rng.choice(paths)), [])
-        model = image[128 - half : 128 + half, 128 - half : 128 + half]
-        weight = 1 if path.parent.name in scenery.BUILT_UP else 0.3
-        yield from observe(weight, [model], scenes, tolerance=4)
-
-
-def clutter(grounds):
-    images = [getattr(samples, name)() / 255 for name in PHOTOGRAPHS]
-    images = [color.rgb2gray(x) if x.ndim == 3 else x for x in images] + grounds[:13]
-    scenes = [(x[:300, :300], []) for x in images] + [(np.eye(16, 900), [])]
-    for names in scenery.NAMES, GEON_NAMES[1::8]:
-        yield from observe(0.6, make_geons(names)[0], scenes)
-
-
-def photographs(data, objects, n_views, grounds, rng):
-    """Yield samples in which three in five objects have a model."""
-    for views in scenery.load_coil(data):
-        views = views[objects]
-        for index, pose in enumerate(rng.integers(72, size=n_views)):
-            order = rng.permutation(len(views))  # the strangers come last
-            shuffled, scenes = views[order], []
-            for ground in rng.integers(len(grounds), size=4):
-                ground = grounds[ground] * rng.choice([0.6, 1])
-                scenes.append(scenery.photograph_scene(shuffled, pose, ground, rng))
-            if index % 8 == 0:
-                scenes = cut(scenes, 0.4 * views.shape[-1])
-            yield from observe(1.5, shuffled[: 3 * len(views) // 5, pose], scenes)
-
-
-def fit(parts):
-    """Return the (2, n_cues + 1) gains and the par under which the truth is likeliest.
-
-    At each place, the candidates and "nothing here" compete by their odds.
+    At each place, the candidates and "nothing here" compete by their odds. The search
+    starts from the calibration in force, which decides only which way is which.
     """
-    cues, similarity, place, right, weight = map(
-        np.concatenate, zip(*parts, strict=True)
-    )
-    counts = [len(part.place) for part in parts]
-    place += np.repeat(np.cumsum(counts) - counts, counts)
+    counts = [len(sample.place) for sample in samples]
+    place = np.concatenate([sample.place for sample in samples])
+    used = place >= 0
+    candidates = np.concatenate([sample.candidates for sample in samples])[used]
+    right = np.concatenate([sample.right for sample in samples])[used]
+    weight = np.repeat([sample.weight for sample in samples], counts)[used]
+    place = (place + np.repeat(np.cumsum(counts) - counts, counts))[used]
     _, first, place = np.unique(place, return_index=True, return_inverse=True)
     weight, empty = weight[first], np.bincount(place, right) == 0
-    x = np.dstack([cues, np.tile(similarity.mean(axis=1)[:, None], 2)]).astype(float)
+
+    similarity = candidates["similarity"]
+    close_calls = np.abs(log_odds(candidates, CALIBRATION)) < 3
+    borderline = np.nanmean(similarity[close_calls], axis=0, dtype=float).round(2)
+    lead = np.nansum((similarity - borderline) * EQUAL_WEIGHTS, axis=1)
+    x = np.dstack([candidates["cues"], np.tile(lead[:, None], 2)])
     mean, spread = x.mean(axis=(0, 1)), x.std(axis=(0, 1))
     mean[0], spread[0] = 0, 1  # the bias
     x = (x - mean) / spread
-
-    def odds_and_slopes(flat):
-        gains = flat.reshape(2, -1)
-        best = np.take_along_axis(x, (x @ gains.T).argmax(axis=1)[..., None], axis=1)
-        ways = 2 * np.vecdot(best, gains)
-        slopes = softmax(ways, axis=1)[..., None] * best
-        return np.logaddexp(*ways.T) / 2, slopes.reshape(len(x), -1)
+    in_the_open, behind = x[:, 0].copy(), x[:, 1].copy()
+    has_two = np.flatnonzero((in_the_open != behind).any(axis=1))
+    ridge = np.append(0, RIDGE / spread[1:] ** 2)
 
     def loss(flat):
-        log_odds, slopes = odds_and_slopes(flat)
-        odds = np.exp(log_odds.clip(-60, 60))
+        gains, cues = flat.reshape(len(ASKED), -1), in_the_open.copy()
+        readings = (combine(x[has_two] @ gains.T) for x in (in_the_open, behind))
+        better = has_two[np.less(*readings)]
+        cues[better] = behind[better]
+        sums = cues @ gains.T
+        odds = np.exp(combine(sums).clip(-60, 60))
         total = np.bincount(place, odds) + 1
         chance = (np.bincount(place, odds * right) + empty) / total
-        pull = (weight / (chance + OUTLIERS) / total)[place]
-        gradient = (pull * odds * (chance[place] - right)) @ slopes
-        value = -weight @ np.log(chance + OUTLIERS)
-        return value + RIDGE * flat @ flat, gradient + 2 * RIDGE * flat
+        pull = (weight / (chance + OUTLIERS) / total)[place] * odds
+        pull *= chance[place] - right
+        shares = softmax(SHARPNESS * sums[:, :-1], axis=1), expit(-sums[:, -1:])
+        gradient = (pull[:, None] * np.hstack(shares)).T @ cues + 2 * ridge * gains
+        value = -weight @ np.log(chance + OUTLIERS) + np.sum(ridge * gains**2)
+        return value, gradient.ravel()
 
-    # Each way keeps its own cues, and more of a good thing may never lower a score.
-    asked, hidden = _score.GAINS != 0, _score.CUES.index("hidden")
-    low, high, start = np.zeros(asked.shape), np.where(asked, np.inf, 0), 1.0 * asked
-    low[:, 0], start[:, 0] = -np.inf, -5
-    low[:, hidden], high[:, hidden] = -HIDDEN_PRICE * spread[hidden], 0
+    low, high = (bound * spread for bound in bounds_of_gains(without))
+    start = np.array(list(CALIBRATION.gains.values()), float).T
+    start[:, 0] += start @ mean
+    start = (start * spread).clip(low, high).ravel()
     bounds = np.column_stack([low.ravel(), high.ravel()])
-    flat = minimize(loss, start.clip(low, high).ravel(), jac=True, bounds=bounds).x
+    flat = minimize(loss, start, jac=True, bounds=bounds).x
 
-    par = similarity[np.abs(odds_and_slopes(flat)[0]) < 3].mean(axis=0).round(2)
-    mean[-1] -= par.mean()
-    gains = flat.reshape(2, -1) / spread
+    gains = flat.reshape(low.shape) / spread
     gains[:, 1:] = gains[:, 1:].round(1)
     gains[:, 0] = (gains[:, 0] - gains @ mean).round(1)
-    return gains, par
+    columns = (tuple(gain or 0 for gain in column) for column in gains.T.tolist())
+    named = dict(zip(CALIBRATION.gains, columns, strict=True))
+    return Calibration(named, tuple(borderline.tolist()))
+
+
+def bounds_of_gains(without):
+    """More of a good thing may never lower a score, nor more of a bad one raise it."""
+    low, high = np.zeros((2, len(ASKED), len(CALIBRATION.gains)))
+    for row, asked in enumerate(ASKED.values()):
+        for column, name in enumerate(CALIBRATION.gains):
+            if name in asked.split() and name not in without:
+                usual = (-np.inf, 0) if name in AGAINST else (0, np.inf)
+                low[row, column], high[row, column] = BOUNDS.get(name, usual)
+    # An object with an outline has better evidence than a crop's few edges.
+    high[list(ASKED).index("edges"), CUES.index("has_outline")] = -25
+    return low, high
 
 
 def gather(data):
-    """Return the samples without COIL, those of each half of it, and of all of it."""
+    """Return the samples of each set."""
     grounds, rng = scenery.textures(data), np.random.default_rng(0)
-    common = [*solids(grounds, rng), *letters(grounds, rng), *crops(data, rng)]
-    halves = [[*photographs(data, half, 24, grounds, rng)] for half in HALVES]
-    mixed = [*photographs(data, range(10), 48, grounds, rng)]
-    return [*common, *clutter(grounds)], halves, mixed
+    sets = {
+        "drawn geons": drawn.solids(grounds, rng),
+        "letters in clutter": drawn.letters_in_clutter(grounds, rng),
+        "printed sheets": drawn.printed_sheets(rng),
+        "backlit parts": drawn.backlit_parts(rng),
+        "badges": drawn.badges(rng),
+        "crops": drawn.crops(drawn.crop_sources(data, rng), rng),
+        "small crops": drawn.small_crops(drawn.crop_sources(data, rng), rng),
+        "crowds": drawn.crowds(grounds, rng),
+        "clutter": drawn.clutter(grounds, rng),
+        "COIL 1 to 5": drawn.turned_objects(data, range(5), 24, grounds, rng),
+        "COIL 6 to 10": drawn.turned_objects(data, range(5, 10), 24, grounds, rng),
+    }
+    for name, cases in load_cases(data / "finding").items():
+        sets[name] = [(REAL_WEIGHT, case) for case in cases]
+    return {name: list(observe(cases)) for name, cases in sets.items()}
 
 
-def print_coefficients(parts):
-    gains, par = fit(parts)
-    print(f"# Fitted on {len(parts)} scenes.\nCOEFFICIENTS = {{")
-    for name, (shape, look) in zip(_score.COEFFICIENTS, gains.T, strict=True):
-        print(f'    "{name}": ({shape or 0}, {look or 0}),')
-    print(f"}}\nPAR = np.array([{', '.join(f'{value:.2f}' for value in par)}])")
+def evaluate(samples, calibration):
+    """Return the numbers right, false and present in each sample."""
+    counts = []
+    for sample in samples:
+        bank = sample.bank._replace(calibration=calibration)
+        found = pose.select(
+            sample.candidates, bank, pose.DEFAULT_THRESHOLD, EQUAL_WEIGHTS
+        )
+        counts.append(count(sample.case, found[["model", "row", "col"]].tolist()))
+    return counts
 
 
-def print_held_out(data, common, halves):
-    grounds, rng = scenery.textures(data), np.random.default_rng(scenery.SEED)
-    columns = "Tested on", "Models", "Side", "Objects", "Precision", "Recall", "F1"
-    scenery.header("COIL objects that the fit did not see", *columns)
-    fits = [fit(common + half) for half in halves]
-    for unseen, calibration in zip(HALVES[::-1], fits, strict=True):
-        _score.GAINS, _score.PAR = calibration
-        for n_models, title in (5, "all five"), (3, "three, among two strangers"):
-            for views in scenery.load_coil(data):
-                rates = scenery.photograph_rates(views[unseen], n_models, grounds, rng)
-                scenery.line(f"{unseen.start + 1} to {unseen.stop}", title, *rates)
+def print_calibration(sets):
+    samples = list(chain(*sets.values()))
+    gains, borderline = fit(samples)
+    print(
+        f"# Fitted on {len(samples)} cases.\nCALIBRATION = Calibration(\n    gains={{"
+    )
+    for name, column in gains.items():
+        print(f'        "{name}": {column},')
+    print(f"    }},\n    borderline={borderline},\n)")
+
+
+def geon_scenes(data):
+    """Return the samples of each condition of the test scenes."""
+    paths, labels, conditions = load_geons(data)
+    models, sets = list(map(read_pixels, paths)), {}
+    for name, (scenes, truth) in conditions.items():
+        truth = [[(labels.index(x[0]), *x[1:3]) for x in objects] for objects in truth]
+        pairs = zip(map(read_pixels, scenes), truth, strict=True)
+        sets[name] = list(observe((0, Case(models, *pair, 16)) for pair in pairs))
+    return sets
+
+
+def print_held_out(sets, tests):
+    def image_of(name):  # The two sets of letters are of one image.
+        return "letters" if name == ONE_LETTER else name
+
+    muted = CALIBRATION._replace(gains=CALIBRATION.gains | {"statistics": (0, 0, 0, 0)})
+    blind = fit(list(chain(*sets.values())), without=["statistics"])
+    columns = "Statistics at 0", "Refitted without them"
+    print_header("F1 (right / false)", "Set", "In force", "Left out", *columns)
+    for name, samples in sets.items():
+        rest = (sets[other] for other in sets if image_of(other) != image_of(name))
+        calibrations = CALIBRATION, fit(list(chain(*rest))), muted, blind
+        print_row(name, *(summarize(evaluate(samples, x)) for x in calibrations))
+    print_header("Geon scenes wholly right", "Scenes", "In force", *columns)
+    for name, samples in tests.items():
+        counts = (evaluate(samples, x) for x in (CALIBRATION, muted, blind))
+        print_row(name, *(sum(r == n and not f for r, f, n in x) for x in counts))
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    common, halves, mixed = gather(folder)
     if "--held-out" in sys.argv:
-        print_held_out(folder, common, halves)
+        print_held_out(gather(folder), geon_scenes(folder))
     else:
-        print_coefficients([*common, *halves[0], *halves[1], *mixed])
+        print_calibration(gather(folder))
