@@ -179,7 +179,9 @@ def _on_uneven_ground(planes: FloatArray) -> FloatArray | None:
     is_peak = sharpness == ndimage.maximum_filter1d(sharpness, 7)
     mask = masks[np.argmax(is_peak & (sharpness >= min(enough, sharpness.max())))]
     soft = ndimage.gaussian_filter(mask * 1.0, 1)
-    full = ndimage.affine_transform(soft, [1 / step] * 2, 0, shape, None, 1, "nearest")
+    full = ndimage.affine_transform(
+        soft, np.eye(2) / step, output_shape=shape, order=1, mode="nearest"
+    )
     return np.asarray(np.clip(0.5 + 2.5 * step * (full - 0.5), 0, 1))  # a 1 px ramp
 
 
