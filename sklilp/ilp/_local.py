@@ -33,9 +33,10 @@ def to_polar(
     real, size = subbands.real.dtype, shape[0] * shape[1]
     parts = scratch((3, len(subbands), 6, size), real)
     polar = Polar(parts[0], parts[1], parts[2], scratch((len(subbands), size), real))
-    _fill_polar(
-        subbands.view(real), shape[1], real.type(gain), real.type(floor), *polar
-    )
+    pairs, width = subbands.view(real), shape[1]
+    if width == subbands.shape[3]:  # Rows without padding make one long, quick loop.
+        pairs, width = pairs.reshape(len(pairs), 6, 1, -1), size
+    _fill_polar(pairs, width, real.type(gain), real.type(floor), *polar)
     return polar
 
 
@@ -53,27 +54,21 @@ def _fill_polar(
     real, size = pairs.dtype.type, means.shape[1]
     for image in range(len(pairs)):
         mean = means[image]
-        for at in range(size):
-            mean[at] = 0
+        for p in range(size):
+            mean[p] = 0
         for band in range(6):
             magnitude = magnitudes[image, band]
             cos, sin = cosines[image, band], sines[image, band]
             for row in range(size // width):
                 pair, first = pairs[image, band, row], np.uintp(row * width)
                 for col in range(np.uintp(width)):
-                    twice = col + col
-                    cos[first + col] = pair[twice]
-                    sin[first + col] = pair[twice + np.uintp(1)]
-            for at in range(size):
-                x, y = gain * cos[at], gain * sin[at]
-                power = x * x + y * y + floor * floor
-                inverse = real(1) / np.sqrt(power)
-                magnitude[at], cos[at], sin[at] = (
-                    power * inverse,
-                    x * inverse,
-                    y * inverse,
-                )
-                mean[at] += real(1 / 6) * power * inverse
+                    at, twice = first + col, col + col
+                    x, y = gain * pair[twice], gain * pair[twice + np.uintp(1)]
+                    power = x * x + y * y + floor * floor
+                    inverse = real(1) / np.sqrt(power)
+                    magnitude[at] = power * inverse
+                    cos[at], sin[at] = x * inverse, y * inverse
+                    mean[at] += real(1 / 6) * power * inverse
 
 
 def block_means(lowpass: FloatArray, shape: tuple[int, int], gain: float) -> FloatArray:
