@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 
 def best_time(work, clock=time.process_time, budget=0.4):
@@ -22,7 +23,8 @@ def warm_time(work, **options):
 def peak_megabytes(work):
     """Return the most memory that NumPy and numba held at once, the result included."""
     tracemalloc.start()
-    work()
+    with ThreadPoolExecutor(1) as thread:  # A new thread has no scratch memory yet.
+        thread.submit(work).result()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 1e6

@@ -10,10 +10,11 @@ from sklilp._core import (
     FloatArray,
     batches,
     fill_missing,
+    in_worker_thread,
     present_pixels,
     split_into_tiles,
 )
-from sklilp._input import Raster
+from sklilp._input import STACK_PIXELS, Raster
 from sklilp._pooling import Pooling, Regions, WholeImages
 
 # Pixels a side that are read at once, without their surroundings. More would repeat
@@ -69,8 +70,10 @@ def describe_images(features: Features, images: FloatArray) -> FloatArray:
         return np.zeros((1, len(features.names())), images.dtype)
 
     padded = tuple(map(features.padded, shape))
+    # Among threads, small batches lose more to the GIL than they gain in the cache.
+    pixels = max(features.batch_pixels, STACK_PIXELS if in_worker_thread() else 0)
     rows = []
-    for batch in batches(count, padded, features.batch_pixels):
+    for batch in batches(count, padded, pixels):
         part = images[batch]
         pooling = WholeImages(len(part), shape, present)
         rows.append(_describe(features, part, _normalisation(features, part), pooling))

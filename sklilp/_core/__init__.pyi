@@ -17,6 +17,7 @@ from ._moments import Moments, merge_moments, moments_of, standardize
 from ._parallel import (
     check_jobs,
     count_workers,
+    in_worker_thread,
     map_items,
     map_items_or_parts,
     with_progress,
@@ -62,6 +63,7 @@ __all__ = [
     "count_workers",
     "digest_of_package",
     "fill_missing",
+    "in_worker_thread",
     "inlined",
     "is_flat",
     "is_int",

@@ -49,6 +49,10 @@ def count_workers(n_jobs: int | None) -> int:
     return workers
 
 
+def in_worker_thread() -> bool:
+    return threading.current_thread() is not threading.main_thread()
+
+
 def _in_dask_task() -> bool:
     """Tell whether Dask runs this thread, as it does one for each core."""
     if "distributed" in sys.modules:
@@ -58,7 +62,7 @@ def _in_dask_task() -> bool:
 
 
 def _share_of_joblib_worker() -> int:
-    if threading.current_thread() is not threading.main_thread():
+    if in_worker_thread():
         return 1
     return max(1, min(int(os.environ.get(name) or 1) for name in _SHARE_VARIABLES))
 
