@@ -40,3 +40,11 @@ def test_a_dense_crowd_is_counted_in_full():
     disc = (np.hypot(*(np.indices((19, 19)) - 9)) < 7.5) * 1.0
     truth = [(0, *at) for at in product(range(9, 380, 19), repeat=2)]
     assert GeonDetector().fit([disc]).score([np.tile(disc, (20, 20))], [truth]) == 1
+
+
+@pytest.mark.parametrize(("cell", "corner"), [(16, 8), (16, 5), (8, 4)])
+def test_a_piece_of_a_checkerboard_is_a_crop_and_is_found(cell, corner):
+    board = (np.indices((128, 128)) // cell).sum(axis=0) % 2.0
+    detector = GeonDetector().fit([board[corner : corner + 32, corner : corner + 32]])
+    assert detector.silhouettes_[0].all()
+    assert len(detector.predict([board])[0]) >= 9

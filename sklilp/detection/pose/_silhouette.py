@@ -21,6 +21,7 @@ _DEVIATIONS = 6  # median deviations of the ground, beyond which a pixel is obje
 _TOLERANCES = 0.03, 0.12  # the least and the most that this may come to
 _PLAIN_BORDER = 0.9  # the share of the border that must be ground
 _TIGHT_BORDER = 0.25  # the same, for a tightly framed object on a very even ground
+_PATTERN_PARTS = 3  # that the border cuts, from which they are no one object
 _RINGING = 0.2  # A part that stays under this share of the contrast is JPEG's doing.
 _SPECK, _PINHOLE = 0.02, 0.03  # areas, as shares of the object's
 _SMALL_OBJECT = 0.1  # a share of the picture, under which only an even ground will do
@@ -117,6 +118,8 @@ def _on_plain_ground(planes: FloatArray) -> tuple[FloatArray | None, bool]:
     is_specks = noise > _TOLERANCES[1] and mask.mean() < _SMALL_OBJECT
     if np.mean(_border(contrast) < tolerance) < needed or is_specks:
         return None, False
+    if _is_cut_from_pattern(mask):
+        return None, False
     # A rim pixel that is much fainter than its neighbours is only partly covered.
     cover = np.minimum(1, 2 * contrast / (ndimage.maximum_filter(contrast, 3) + 1e-9))
     core = ndimage.binary_erosion(mask, border_value=1)
@@ -126,6 +129,13 @@ def _on_plain_ground(planes: FloatArray) -> tuple[FloatArray | None, bool]:
         steps.size > 0 and np.quantile(steps, 0.1) > np.median(contrast[mask]) / 2
     )
     return np.where(core, 1, cover * mask), bool(is_certain)
+
+
+def _is_cut_from_pattern(mask: BoolArray) -> bool:
+    """Tell whether the border cuts through many separate parts, as of a chessboard."""
+    cut = _border(ndimage.label(mask)[0])
+    is_much = np.mean(cut > 0) > 1 - _PLAIN_BORDER
+    return bool(is_much and len(np.unique(cut[cut > 0])) >= _PATTERN_PARTS)
 
 
 def _distance(planes: FloatArray, colour: FloatArray) -> FloatArray:
