@@ -48,7 +48,8 @@ def imports_of(source):
 
 
 def test_subpackages_use_each_other_through_their_inits_and_one_way():
-    layers = ["_core", "_pooling", "_input", "_base", "steerable", "ilp", "detection"]
+    layers = ["_core", "_pooling", "_input", "_base", "steerable", "ilp"]
+    layers += ["texture", "detection", "search"]
     for source in SOURCES:
         home = source.relative_to(PACKAGE).parts[0]
         below = layers[: layers.index(home)] if home in layers else layers
