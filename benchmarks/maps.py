@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.classification import load
-from benchmarks.speed.measure import peak_megabytes
+from benchmarks.speed.measure import best_cpu_times, peak_megabytes
 from benchmarks.tables import print_header, print_row
 from sklilp import ILPTransformer, JointStatsTransformer, transform_maps
 
@@ -172,17 +172,6 @@ def report_mosaics(images, labels):
         print_row(name, *100 * np.mean(scores, axis=0))
 
 
-def best_times(calls, rounds=12):
-    """Time calls by turns, so that a busy moment slows them all."""
-    times = np.zeros((rounds, len(calls)))
-    for each_round in times:
-        for index, call in enumerate(calls):
-            start = time.process_time()
-            call()
-            each_round[index] = time.process_time() - start
-    return 1000 * times.min(axis=0)
-
-
 def report_times():
     image, rng = data.grass(), np.random.default_rng(0)
     masked = np.ma.masked_array(image, blob(image.shape, 0.25, rng))
@@ -210,7 +199,7 @@ def report_times():
             "`transform_maps`, step 4": (t.transform_maps, [image], WINDOW, 4),
             "`transform_windows`, step 8": (t.transform_windows, [image], WINDOW, STEP),
         }
-        times = best_times([partial(*call) for call in calls.values()])
+        times = best_cpu_times([partial(*call) for call in calls.values()])
         for name, ms in zip(calls, times, strict=True):
             columns.setdefault(name, []).extend([ms, f"{ms / times[0]:.1f}x"])
     print_header(

@@ -2,54 +2,41 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
-from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
+from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_image
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
 
-from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
-from sklilp.plot import plot_clusters, plot_detections
+from sklilp import GeonDetector, ILPTransformer, PhaseGMM, TextureSegmenter
+from sklilp.plot import plot_clusters, plot_detections, plot_segmentation
 
 print("The first run compiles the kernels; later runs take a few seconds.", flush=True)
 temple = load_sample_image("china.jpg")
 figure, axes = plt.subplots(1, 3, figsize=(14, 5), layout="constrained")
 
-# 1. Learn four textures from five small patches of each, then name every patch.
-SIDE = 24
-regions = {  # in patches
-    "temple": np.s_[5:17, 5:10],
-    "lake": np.s_[10:12, 15:22],
-    "trees": np.s_[14:17, 15:26],
-    "sky": np.s_[0:5, 12:24],
+# 1. Learn four textures from a few strokes, then label every pixel.
+names = {1: "temple", 2: "lake", 3: "trees", 4: "sky"}
+lines = {  # from (x, y) to (x, y)
+    1: [(180, 70, 170, 390), (70, 300, 270, 270)],
+    2: [(370, 262, 530, 255), (350, 285, 420, 280)],
+    3: [
+        (380, 390, 620, 350),
+        (590, 250, 615, 155),
+        (15, 330, 60, 410),
+        (10, 240, 35, 235),
+    ],
+    4: [(300, 40, 520, 170), (20, 30, 70, 60)],
 }
-grid = sliding_window_view(temple, (SIDE, SIDE, 3))[::SIDE, ::SIDE, 0]
-truth, train = np.full(grid.shape[:2], -1), np.zeros(grid.shape[:2], bool)
-for label, region in enumerate(regions.values()):
-    truth[region] = label
-    chosen = np.random.default_rng(0).choice(np.argwhere(truth == label), 5, False)
-    train[*chosen.T] = True
+strokes = Image.new("L", temple.shape[1::-1])
+for label, own in lines.items():
+    for line in own:
+        ImageDraw.Draw(strokes).line(line, fill=label, width=6)
 
-features = make_union(  # two scales are all that such small patches hold
-    JointStatsTransformer(n_scales=2, color=True),
-    ILPTransformer(n_levels=2, color=True),
-)
-classifier = make_pipeline(features, StandardScaler(), LogisticRegression())
-classifier.fit(grid[train], truth[train])
-predicted = classifier.predict(np.concatenate(grid)).reshape(truth.shape)
-right = (predicted == truth)[(truth >= 0) & ~train]
-print(f"\nTextures: {right.sum()} of {right.size} unseen patches are named rightly.")
-
-colors = ListedColormap(["tab:red", "tab:blue", "tab:green", "gold"])
-axes[0].imshow(temple)
-axes[0].imshow(np.kron(predicted, np.ones((SIDE, SIDE))), colors, alpha=0.4)
-keys = [Patch(color=colors(label), label=name) for label, name in enumerate(regions)]
-below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
-axes[0].legend(handles=keys, ncols=4, **below)
-axes[0].set(title="Classify textures from five patches each", xticks=[], yticks=[])
+(labels,) = TextureSegmenter().fit([temple], [strokes]).predict([temple])
+print("\nTextures:")
+for label, name in names.items():
+    print(f"  {name:6} covers {np.mean(labels == label):.0%}")
+plot_segmentation(labels, temple, strokes=strokes, names=names, ax=axes[0])
+axes[0].set_title("Segment textures from a few strokes")
 
 # 2. List the edges and ridges of the roofs.
 roofs = temple[20:260, 20:380]

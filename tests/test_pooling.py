@@ -5,9 +5,22 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import ndimage
 
 from sklilp._core import inlined
-from sklilp._pooling import Axis, Grid, Regions, Spans, WholeImages, Windows, pooled_at
+from sklilp._pooling import (
+    Axis,
+    Grid,
+    Regions,
+    Spans,
+    WholeImages,
+    Windows,
+    enlarge,
+    pooled_at,
+    shrink,
+    smooth_cells,
+    smooth_cells_along,
+)
 
 rng = np.random.default_rng(0)
 SHAPE = (40, 600)
@@ -82,3 +95,28 @@ def test_each_position_is_handed_its_own_pools_value(kind):
     means = means_of(pooling, Grid.of_pixels(SHAPE), values)
     assert_allclose(means.value[0], [1.5, 2.5], atol=0.02)
     assert_allclose(means.less_pooled[0], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (25, 31)])
+def test_smoothing_cells_is_a_gaussian_filter(shape):
+    cells = np.random.default_rng(0).random((*shape, 3), np.float32)
+    expected = ndimage.gaussian_filter(cells, 2.5, radius=6, axes=(0, 1))
+    np.testing.assert_allclose(smooth_cells(cells, 2.5), expected, atol=1e-5)
+    np.testing.assert_array_equal(smooth_cells(cells, 0), cells)
+
+
+def test_smoothing_cells_leaves_out_missing_ones_and_follows_an_angle():
+    present = np.random.default_rng(0).random((21, 21)) > 0.3
+    smooth = smooth_cells(np.where(present, 2.0, 50.0), 1.5, present)
+    np.testing.assert_allclose(smooth, 2, rtol=1e-5)
+    rising = np.eye(21)[::-1]
+    along, across = (smooth_cells_along(rising, x, (3, 0.5))[10, 10] for x in (45, 135))
+    assert along > 0.5 > 0.2 > across
+
+
+def test_cells_keep_their_places_among_the_pixels():
+    ramp = np.indices((21, 43))[1].astype(np.float32)
+    cells = shrink(ramp, 4)
+    np.testing.assert_allclose(cells[0, [0, 1, -1]], [1.5, 5.5, 41])
+    pixels = enlarge(cells, 4, ramp.shape)
+    np.testing.assert_allclose(pixels[:, 2:37], ramp[:, 2:37], atol=1e-4)

@@ -10,7 +10,14 @@ import pytest
 from sklearn.base import TransformerMixin
 from sklearn.utils import estimator_checks
 
-from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
+from sklilp import (
+    GeonDetector,
+    ILPTransformer,
+    JointStatsTransformer,
+    PhaseGMM,
+    TextureAnomalyDetector,
+    TextureSegmenter,
+)
 from sklilp._input import _collection, _samples
 
 SHAPE = (16, 16)
@@ -58,6 +65,29 @@ class Mixture(PhaseGMM, TransformerMixin):
         return tags
 
 
+class Segmenter(TextureSegmenter):
+    """Each image's halves are painted as two classes, whatever `y` is."""
+
+    def fit(self, X, y):
+        if y is None:
+            raise ValueError("requires y to be passed, but the target y is None")
+        return super().fit(X, self.strokes(X))
+
+    def strokes(self, X):
+        return [1 + np.tri(*SHAPE, dtype=int)] * len(self._open(X, "grey"))
+
+    def predict(self, X):
+        return np.array([labels.sum() for labels in super().predict(X)])
+
+    def predict_proba(self, X):
+        return np.array(
+            [shares.mean(axis=(0, 1)) for shares in super().predict_proba(X)]
+        )
+
+    def score(self, X, y):
+        return super().score(X, self.strokes(X))
+
+
 # Pyramids have no columns to count or to name.
 ABOUT_COLUMNS = {
     "check_n_features_in",
@@ -86,6 +116,8 @@ def run_checks(estimator):
         *TRANSFORMERS,
         Detector(scale_range=(1, 1), image_shape=SHAPE),
         Detector("window", n_scales=2, image_shape=SHAPE),
+        TextureAnomalyDetector(0.5, image_shape=SHAPE),
+        Segmenter(image_shape=SHAPE),
     ],
     ids=repr,
 )

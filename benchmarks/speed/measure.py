@@ -4,6 +4,8 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+
 
 def best_time(work, clock=time.process_time, budget=0.4):
     """Return the least of as many timings as fit the budget, and at least one."""
@@ -28,3 +30,14 @@ def peak_megabytes(work):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 1e6
+
+
+def best_cpu_times(calls, rounds=12):
+    """Return each call's ms, taken by turns so that a busy moment slows them all."""
+    times = np.zeros((rounds, len(calls)))
+    for each_round in times:
+        for index, call in enumerate(calls):
+            start = time.process_time()
+            call()
+            each_round[index] = time.process_time() - start
+    return 1000 * times.min(axis=0)

@@ -1,52 +1,46 @@
 """
-Segment textures
-================
+Segment textures from strokes
+=============================
 
-`transform_maps` gives a row of features for each cell of a grid. A classifier
-that has seen one sample of each texture turns those rows into a map.
+`TextureSegmenter` learns from a stroke on each texture, and then labels every pixel
+of that image and of others like it.
 """
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.colors import ListedColormap
 from skimage import data
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import StandardScaler
 
-from sklilp import ILPTransformer, JointStatsTransformer, transform_maps
-
-WINDOW, STEP = 32, 4
+from sklilp import TextureSegmenter
+from sklilp.metrics import border_accuracy
+from sklilp.plot import plot_segmentation
 
 # The textures get one brightness and contrast, so that only their patterns differ.
-names = ["brick", "grass", "gravel"]
-textures = np.array([getattr(data, name)() for name in names], np.float32)
+names = {1: "brick", 2: "grass", 3: "gravel"}
+textures = np.array([getattr(data, name)() for name in names.values()], np.float32)
 textures -= textures.mean(axis=(1, 2), keepdims=True)
 textures /= textures.std(axis=(1, 2), keepdims=True)
-samples, unseen = textures[:, :128], textures[:, 128:]
+rows, cols = np.indices((256, 512))
 
-rows, cols = np.indices(unseen.shape[1:])
-truth = (rows + 50 * np.sin(cols / 70) > 190).astype(int)
-truth[np.hypot(rows - 190, cols - 330) < 105] = 2
-scene = np.choose(truth, unseen)
+painted = np.choose(3 * cols // 512, textures[:, :256])
+strokes = np.zeros(painted.shape, int)
+for label in names:
+    across = cols - (label - 0.5) * 512 / 3
+    strokes[(abs(across - 40 * np.sin(rows / 30)) < 4) & (abs(rows - 128) < 100)] = (
+        label
+    )
 
-features = make_union(JointStatsTransformer(n_scales=2), ILPTransformer(n_levels=2))
-sample_grids = np.array(transform_maps(features.fit(samples), samples, WINDOW, step=12))
-X = sample_grids.reshape(-1, sample_grids.shape[-1])
-y = np.repeat(range(len(names)), len(X) // len(names))
-classifier = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+truth = 1 + (rows + 40 * np.sin(cols / 60) > 128)
+truth[np.hypot(rows - 128, cols - 340) < 85] = 3
+unseen = np.choose(truth - 1, textures[:, 256:])
 
-(grid,) = transform_maps(features, [scene], WINDOW, STEP)
-cells = classifier.predict(np.concatenate(grid)).reshape(grid.shape[:2])
-predicted = cells[rows // STEP, cols // STEP]
-print(f"{np.mean(predicted == truth):.0%} of the pixels are right.")
+segmenter = TextureSegmenter().fit([painted], [strokes])
+own, labels = segmenter.predict([painted, unseen])
+print(f"{segmenter.score([unseen], [truth]):.0%} of the new image is right,")
+print(f"and {border_accuracy([truth], [labels]):.0%} within 8 pixels of a border.")
 
-figure, axes = plt.subplots(1, 2, figsize=(10, 3.7), layout="constrained")
-for ax, title in zip(axes, ["Scene", "Predicted, with the true borders"], strict=True):
-    ax.imshow(scene, cmap="gray", vmin=-3, vmax=3)
-    ax.set(title=title, xticks=[], yticks=[])
-colors = ListedColormap(["tab:orange", "tab:green", "tab:blue"])
-mesh = axes[1].imshow(predicted, colors, vmin=-0.5, vmax=2.5, alpha=0.5)
-axes[1].contour(truth, [0.5, 1.5], colors="white", linewidths=1)
-figure.colorbar(mesh, shrink=0.6).set_ticks(range(len(names)), labels=names)
+figure, axes = plt.subplots(1, 2, figsize=(11, 3.5), layout="constrained")
+plot_segmentation(own, painted, strokes=strokes, names=names, ax=axes[0])
+plot_segmentation(labels, unseen, names=names, ax=axes[1])
+axes[0].set_title("The image with the strokes")
+axes[1].set_title("Another image")
 plt.show()

@@ -1,6 +1,8 @@
 from ._crops import map_windows, window_centres
 from ._estimator import ImageEstimator, check_input_features
 from ._expected import Extractor
+from ._maps import describe_cells
+from ._planar import PlanesEstimator
 from ._saved import SavedEstimator
 from ._transformer import ImageTransformer
 from ._union import transform_maps, transform_regions
@@ -9,8 +11,10 @@ __all__ = [
     "Extractor",
     "ImageEstimator",
     "ImageTransformer",
+    "PlanesEstimator",
     "SavedEstimator",
     "check_input_features",
+    "describe_cells",
     "map_windows",
     "transform_maps",
     "transform_regions",

@@ -1,7 +1,7 @@
 """What a transformer notes of its images in `fit`, and expects of later ones."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sklilp._core import FloatArray
 from sklilp._input import (
@@ -13,6 +13,7 @@ from sklilp._input import (
     check_scale,
 )
 
+Result = TypeVar("Result")
 # From (n, channels, h, w) images, which it may overwrite, to a result for each.
 Extractor = Callable[[FloatArray], Any]
 
@@ -68,10 +69,10 @@ class Expected(NamedTuple):
 
     def call(
         self,
-        func: Callable[..., FloatArray],
+        func: Callable[..., Result],
         raster: Raster,
         *args: Any,
         **options: Any,
-    ) -> FloatArray:
+    ) -> Result:
         self.check(raster)
         return func(raster, *args, **options)

@@ -186,15 +186,19 @@ def check_images(
     return Images(samples, reading, from_rows)
 
 
-def check_label_images(label_images: ImagesLike, count: int) -> list[Any]:
+def check_label_images(
+    label_images: ImagesLike, count: int, name: str = "label_images"
+) -> list[Any]:
     """Return a label image for each of `count` images, for `read_labels` to read."""
+    if label_images is None:
+        raise ValueError(f"{name} is None, but must be a list of label images.")
     is_lone = isinstance(label_images, str | os.PathLike | Image.Image)
     if is_lone or (isinstance(label_images, np.ndarray) and label_images.ndim == 2):
-        raise ValueError("label_images must be a list. Pass a lone one as [labels].")
+        raise ValueError(f"{name} must be a list. Pass a lone one as [labels].")
     samples = _samples_of(label_images)
     if len(samples) != count:
         raise ValueError(
-            f"label_images needs one an image, but has {len(samples)} for {count}."
+            f"{name} needs one an image, but has {len(samples)} for {count}."
         )
     checked = []
     for index, sample in enumerate(samples):

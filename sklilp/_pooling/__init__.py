@@ -7,6 +7,7 @@ region or a sliding window. Missing pixels only change the weights.
 """
 
 from sklilp._pooling._base import Means, NamedMeans, Pooling, Weights
+from sklilp._pooling._cells import enlarge, shrink, smooth_cells, smooth_cells_along
 from sklilp._pooling._grid import Axis, Grid
 from sklilp._pooling._image import WholeImages
 from sklilp._pooling._measures import pooled_at
@@ -24,5 +25,9 @@ __all__ = [
     "Weights",
     "WholeImages",
     "Windows",
+    "enlarge",
     "pooled_at",
+    "shrink",
+    "smooth_cells",
+    "smooth_cells_along",
 ]

@@ -35,8 +35,8 @@ def measure_tile(planes: FloatArray, plan: Plan, pooling: Pooling) -> NamedMeans
         parents = [level + 1 for level in wanted.get("product", ())]
         tree = dual_tree(plane, {*plan.levels, *parents}, 2 ** (plan.n_levels + 1))
         for level in plan.levels:
-            grid = _level_grid(pooling.shape, level)
-            weights, gain = pooling.weights(grid), _gain(level)
+            grid = level_grid(pooling.shape, level)
+            weights, gain = pooling.weights(grid), level_gain(level)
             child = to_polar(tree.subbands[level], grid.shape, gain, CONTRAST_FLOOR)
             names = [name for name, levels in wanted.items() if level in levels]
             for name, means in _measure_level(tree, level, child, pooling, names):
@@ -58,7 +58,7 @@ def measure_tile(planes: FloatArray, plan: Plan, pooling: Pooling) -> NamedMeans
 def _measure_level(
     tree: DualTree, level: int, child: Polar, pooling: Pooling, wanted: Collection[str]
 ) -> NamedMeans:
-    grid = _level_grid(pooling.shape, level)
+    grid = level_grid(pooling.shape, level)
     weights = pooling.weights(grid)
     inputs: tuple[Any, ...] = child.magnitude, child.mean
     if "orientation" in wanted:
@@ -73,7 +73,7 @@ def _measure_level(
 
     subbands = tree.subbands[level]
     multiply_by_parent(subbands, tree.subbands[level + 1], level)
-    gain = _gain(level) * _gain(level + 1)
+    gain = level_gain(level) * level_gain(level + 1)
     chi = to_polar(subbands, grid.shape, gain, CONTRAST_FLOOR**2)
     inputs = chi.magnitude, chi.cos, chi.sin
     yield "product", weights.mean(_local.product, *inputs, channels=6)
@@ -90,13 +90,13 @@ def _measure_level(
         yield "shape", weights.mean(_local.shape, flat, width, surroundings)
 
 
-def _gain(level: int) -> float:
+def level_gain(level: int) -> float:
     """Undo the filters' doubling of the signal at each later level."""
     return 2.0 ** (1 - level)
 
 
 @lru_cache(maxsize=128)
-def _level_grid(shape: tuple[int, ...], level: int) -> Grid:
+def level_grid(shape: tuple[int, ...], level: int) -> Grid:
     """Leave out the coefficients over the padding, which would tell the size."""
     spacing = 2**level
     counts = (max(side // spacing, 1) for side in shape)

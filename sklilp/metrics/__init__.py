@@ -1,18 +1,21 @@
-"""Scores for statistics, reconstructions and detections."""
+"""Scores for statistics, reconstructions, detections and maps."""
 
 from sklilp.detection import (
     detection_f1,
     detection_precision,
     detection_recall,
 )
+from sklilp.metrics._maps import border_accuracy, per_region_overlap
 from sklilp.metrics._reconstruction import ilp_correlation, ilp_mean_squared_error
 from sklilp.steerable import constraint_similarity
 
 __all__ = [
+    "border_accuracy",
     "constraint_similarity",
     "detection_f1",
     "detection_precision",
     "detection_recall",
     "ilp_correlation",
     "ilp_mean_squared_error",
+    "per_region_overlap",
 ]

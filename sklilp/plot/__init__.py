@@ -1,13 +1,16 @@
-"""Pictures of coefficients, clusters and detections."""
+"""Pictures of what the estimators find."""
 
 from sklilp.plot._clusters import plot_clusters
 from sklilp.plot._detection import plot_detections, plot_models, plot_saliency
 from sklilp.plot._ilp import plot_ilp
+from sklilp.plot._surfaces import plot_anomalies, plot_segmentation
 
 __all__ = [
+    "plot_anomalies",
     "plot_clusters",
     "plot_detections",
     "plot_ilp",
     "plot_models",
     "plot_saliency",
+    "plot_segmentation",
 ]

@@ -35,6 +35,19 @@ def show_picture(ax: "Axes", picture: FloatArray, brightness: float) -> None:
     ax.imshow(picture, cmap="gray", vmin=low, vmax=low + span / brightness)
 
 
+def for_display(rgb: FloatArray) -> FloatArray:
+    """Turn (3, h, w) planes into an image from 0 to 1, black where it is missing."""
+    low, high = np.nanmin(rgb), np.nanmax(rgb)
+    if low < 0 or high > 1:
+        rgb = (rgb - low) / ((high - low) or 1)
+    return np.nan_to_num(np.moveaxis(rgb, 0, -1))
+
+
+def label_colour(index: int) -> str:
+    """Return one of nine colours that show on grey scenes."""
+    return f"C{(1, 9, 2, 6, 8, 3, 0, 4, 5)[index % 9]}"
+
+
 def frame(ax: "Axes", shape: tuple[float, ...]) -> None:
     """Give axes the coordinates of an image's pixels, on black."""
     ax.set(xlim=(-0.5, shape[1] - 0.5), ylim=(shape[0] - 0.5, -0.5), aspect="equal")

@@ -1,0 +1,4 @@
+from .anomaly import TextureAnomalyDetector
+from .segmentation import TextureSegmenter
+
+__all__ = ["TextureAnomalyDetector", "TextureSegmenter"]

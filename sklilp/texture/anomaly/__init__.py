@@ -1,0 +1,5 @@
+"""Finds flaws in a surface, of which it has seen good images alone."""
+
+from sklilp.texture.anomaly._estimator import TextureAnomalyDetector
+
+__all__ = ["TextureAnomalyDetector"]

@@ -1,0 +1,118 @@
+"""Describes each cell of an image in several ways, each suited to a kind of flaw.
+
+One model of all the columns would drown a flaw that changes a few of them.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._base import describe_cells
+from sklilp._core import BoolArray, FloatArray
+from sklilp._input import Raster
+from sklilp._pooling import shrink, smooth_cells, smooth_cells_along
+from sklilp.ilp import SUBBAND_ANGLES, SubbandFeatures, SubbandMeans
+from sklilp.texture.anomaly._rims import mend_rims
+
+# Windows are Gaussians, whose sigmas are in cells.
+_THIN_WINDOW = 3.0, 0.5  # along and across a subband: a faint crack adds up in it
+_ROUND_WINDOW = 1.0
+_STAIN_SIZES = 0.7, 2.0, 6.0  # each is compared with the next
+# Added to a power before its logarithm, as a share of the image's typical one: a
+# saturated patch has no power at all.
+_POWER_FLOOR = 0.002
+_LEAST_POWER = 1e-11  # for a flat image; rounding stays far below it
+
+
+class Kind(Enum):
+    """What a cue shows best."""
+
+    RIDGES = auto()  # cracks and scratches, by their signed ILP
+    STREAKS = auto()  # any long flaw, by its power in its own direction
+    PATCHES = auto()  # holes and wrong weaves, beside the rest of their image
+    STAINS = auto()  # brightness or colour, beside the surroundings
+    FINISH = auto()  # faint changes over a wide area, or over the whole image
+
+
+class Cue(NamedTuple):
+    """Some columns that are modelled together."""
+
+    kind: Kind
+    values: FloatArray  # (rows, cols, columns)
+
+
+class Cells(NamedTuple):
+    """The description of an image."""
+
+    cues: list[Cue]
+    present: BoolArray | None  # (rows, cols), unless all the cells have pixels
+
+
+def cell_size(features: SubbandFeatures) -> int:
+    """Return a cell's side in pixels: half the spacing of the coarsest level."""
+    return 2 ** (features.n_levels - 1)
+
+
+def describe(
+    features: SubbandFeatures,
+    raster: Raster,
+    *,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> Cells:
+    """Return all kinds of cue for the grey plane, and two for each of the others."""
+    step = cell_size(features)
+    columns = describe_cells(
+        features, raster, (step, step), step, n_jobs=n_jobs, verbose=verbose
+    )
+    # A sliver of a cell at the far border would move the others into wrong zones.
+    rows, cols = (slice(max((side + step // 2) // step, 1)) for side in raster.shape)
+    planes, present = features.split(np.asarray(columns[rows, cols], np.float32)), None
+    if raster.missing is not None:
+        missing = shrink(raster.missing, step)[rows, cols]
+        planes, present = mend_rims(planes, missing, step), missing < 1
+    planes = [_with_floors(means, present) for means in planes]
+    cues = _oriented_cues(planes[0], present)
+    for means in planes:
+        cues += _round_cues(means, present)
+    return Cells(cues, present)
+
+
+def _with_floors(means: SubbandMeans, present: BoolArray | None) -> SubbandMeans:
+    typical = _image_mean(np.sqrt(means.power), present).mean() ** 2
+    floor = np.float32(_POWER_FLOOR * typical + _LEAST_POWER)
+    return means._replace(power=means.power + floor, spots=means.spots + floor)
+
+
+def _oriented_cues(means: SubbandMeans, present: BoolArray | None) -> list[Cue]:
+    ridges = means.ridge / _image_mean(np.sqrt(means.power), present)
+    together = np.dstack([ridges, means.power, np.log(means.power)])
+    pooled = np.empty_like(together)
+    for band, angle in enumerate(SUBBAND_ANGLES):
+        own = np.s_[..., band :: len(SUBBAND_ANGLES)]
+        pooled[own] = smooth_cells_along(together[own], angle, _THIN_WINDOW, present)
+    ridges, power, log_power = np.dsplit(pooled, 3)
+    return [
+        Cue(Kind.RIDGES, ridges),
+        Cue(Kind.STREAKS, _log(power)),
+        Cue(Kind.FINISH, log_power),  # A mean of logarithms hardly sees small things.
+    ]
+
+
+def _round_cues(means: SubbandMeans, present: BoolArray | None) -> list[Cue]:
+    powers = np.dstack([means.power, means.spots])
+    patches = _log(smooth_cells(powers, _ROUND_WINDOW, present))
+    patches -= _image_mean(patches, present)
+    tones = np.dstack([smooth_cells(means.tone, x, present) for x in _STAIN_SIZES])
+    stains = np.dstack([np.diff(tones), tones[..., 0]])
+    return [Cue(Kind.PATCHES, patches), Cue(Kind.STAINS, stains)]
+
+
+def _image_mean(values: FloatArray, present: BoolArray | None) -> FloatArray:
+    rows = values.reshape(-1, values.shape[2]) if present is None else values[present]
+    return rows.mean(axis=0)
+
+
+def _log(powers: FloatArray) -> FloatArray:
+    return np.log(np.maximum(powers, _LEAST_POWER))  # A window of missing cells has 0.

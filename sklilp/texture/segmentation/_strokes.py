@@ -1,0 +1,103 @@
+"""What strokes teach: rows for a classifier, and how much smoothing they bear."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter
+
+from sklilp._core import BoolArray, FloatArray, IntArray
+from sklilp._input import Raster, read_labels
+from sklilp._pooling import smooth_cells
+from sklilp.texture.segmentation._cells import Description
+
+_MOST_ROWS = 4000  # of each class, for images that are labelled all over
+_SMOOTHINGS = 1.5, 1.0, 0.5, 0.25  # sigmas, in cells, from which one is chosen
+_SURROUNDINGS = 4  # the cells that the widest of them reaches
+_BEARABLE_LOSS = 0.1  # of the share of a class's strokes that is named rightly
+
+
+class Example(NamedTuple):
+    """The cells of one image that lie under its strokes, or near them."""
+
+    is_near: BoolArray  # (rows, cols)
+    columns: FloatArray  # (near cells, d)
+    stroked: IntArray  # (n,): indices of near cells, once for each label in them
+    labels: NDArray[Any]  # (n,)
+
+
+def read_example(
+    description: Description, raster: Raster, strokes: Any, **options: Any
+) -> Example:
+    """Describe an image where it has strokes. Those on missing pixels are left out."""
+    labels = read_labels(strokes, raster.shape)
+    is_stroke = labels != 0
+    if raster.missing is not None:
+        is_stroke &= ~raster.missing
+    cells = description.describe(raster, **options)
+    grid, step = cells.columns.shape[:2], description.step
+
+    rows, cols = np.nonzero(is_stroke)
+    names, codes = np.unique(labels[rows, cols], return_inverse=True)
+    places = np.ravel_multi_index((rows // step, cols // step), grid)
+    places, codes = np.divmod(np.unique(places * len(names) + codes), len(names) or 1)
+    is_near = np.zeros(grid, bool)
+    is_near.flat[places] = True
+    is_near = maximum_filter(is_near, 2 * _SURROUNDINGS + 1)
+    if cells.present is not None:
+        is_near &= cells.present
+    stroked = np.searchsorted(np.flatnonzero(is_near), places)
+    return Example(is_near, cells.columns[is_near], stroked, names[codes])
+
+
+def find_classes(
+    examples: Sequence[Example], name: Callable[[int], str]
+) -> NDArray[Any]:
+    """Return the strokes' labels in rising order, of which there must be two."""
+    labels = np.unique(np.concatenate([example.labels for example in examples]))
+    classes = labels if labels.dtype.kind in "iu" else labels.astype(np.intp)
+    if len(classes) < 2:
+        first = next((i for i, x in enumerate(examples) if len(x.labels)), 0)
+        found = (
+            f"strokes of 1 class only, {classes[0]}" if len(classes) else "no strokes"
+        )
+        others = ", and no other sample adds any" if len(examples) > 1 else ""
+        raise ValueError(
+            f"{name(first)} has {found}{others}. Paint at least two labels besides 0, "
+            "which means unlabelled: the background needs strokes of its own."
+        )
+    return classes
+
+
+def training_rows(
+    examples: Sequence[Example], classes: NDArray[Any]
+) -> tuple[FloatArray, NDArray[Any]]:
+    """Return (n, d) rows and their labels, thinned evenly where a class has many."""
+    rows = np.concatenate([example.columns[example.stroked] for example in examples])
+    labels = np.concatenate([example.labels for example in examples])
+    each = (np.flatnonzero(labels == label) for label in classes)
+    kept = np.concatenate([own[:: -(-len(own) // _MOST_ROWS)] for own in each])
+    return rows[kept].astype(float), labels[kept].astype(classes.dtype)
+
+
+def choose_smoothing(
+    examples: Sequence[Example],
+    classes: NDArray[Any],
+    classify: Callable[[FloatArray], FloatArray],
+) -> float:
+    """Return the widest sigma, in cells, that leaves every class on its strokes.
+
+    Smoothing corrects the classifier within wide areas, but wipes out narrow ones.
+    """
+    right, totals = np.zeros((len(_SMOOTHINGS), len(classes))), np.zeros(len(classes))
+    for example in (example for example in examples if len(example.labels)):
+        truth = np.searchsorted(classes, example.labels)
+        totals += np.bincount(truth, minlength=len(classes))
+        grid = np.zeros((*example.is_near.shape, len(classes)), np.float32)
+        grid[example.is_near] = classify(example.columns)
+        for counts, sigma in zip(right, _SMOOTHINGS, strict=True):
+            smooth = smooth_cells(grid, sigma)[example.is_near][example.stroked]
+            counts += np.bincount(truth, smooth.argmax(axis=1) == truth, len(classes))
+    losses = (right[-1] - right) / totals
+    return _SMOOTHINGS[np.argmax(losses.max(axis=1) <= _BEARABLE_LOSS)]
