@@ -121,7 +121,7 @@ def report_alarms(data):
             for bad in (False, True)
         )
         detector = TextureAnomalyDetector().fit(train)
-        for gain in 1.0, 0.5, 1.25:
+        for gain in 1.0, 0.5, 1.1, 1.25:
             shares = [flagged(detector, exposed(x, gain)) for x in (good, flawed)]
             rows.setdefault(f"`train`, exposure x{gain:g}", []).append(shares)
         rng, pool = np.random.default_rng(0), train + good

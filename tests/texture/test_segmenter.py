@@ -151,7 +151,7 @@ def test_colours_and_bands_of_one_brightness():
     for image, params, low, high in [
         (dyed, {}, 0.98, 1),
         (cube, {"channels": "bands"}, 0.93, 1),
-        (dyed, {"color": False}, 0, 0.8),
+        (dyed, {"color": False}, 0, 0.92),
     ]:
         segmenter = TextureSegmenter(**params).fit([image], [strokes])
         assert low < segmenter.score([image], [truth]) <= high
@@ -171,7 +171,7 @@ def test_a_grid_search():
 
 def test_saving_and_workers(segmenter):
     saved = pickle.dumps(segmenter)
-    assert b"LogisticRegression" not in saved
+    assert b"sklearn" not in saved.replace(b"_sklearn_", b"")
     with joblib.parallel_config("loky"):
         labels = pickle.loads(saved).set_params(n_jobs=2).predict([IMAGE, OTHER])
     np.testing.assert_array_equal(labels, segmenter.predict([IMAGE, OTHER]))

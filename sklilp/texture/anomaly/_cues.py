@@ -10,7 +10,7 @@ import numpy as np
 
 from sklilp._base import describe_cells
 from sklilp._core import BoolArray, FloatArray
-from sklilp._input import Raster
+from sklilp._input import BadImageError, Raster
 from sklilp._pooling import shrink, smooth_cells, smooth_cells_along
 from sklilp.ilp import SUBBAND_ANGLES, SubbandFeatures, SubbandMeans
 from sklilp.texture.anomaly._rims import mend_rims
@@ -71,6 +71,8 @@ def describe(
     planes, present = features.split(np.asarray(columns[rows, cols], np.float32)), None
     if raster.missing is not None:
         missing = shrink(raster.missing, step)[rows, cols]
+        if missing.min() == 1:
+            raise BadImageError("has pixels only in its last few rows or columns.")
         planes, present = mend_rims(planes, missing, step), missing < 1
     planes = [_with_floors(means, present) for means in planes]
     cues = _oriented_cues(planes[0], present)

@@ -6,13 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import clone, is_classifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
-from sklilp._core import FloatArray
+from sklilp._core import ROUNDING, FloatArray
 
-_C = 0.3  # Strokes give few rows, of which neighbours overlap.
-_TOLERANCE = 5e-3  # A closer fit takes far longer, and gains 0.3% of the pixels.
+_RIDGE = 0.2  # added to the variances of standardised columns, for few rows
 
 
 class CellClassifier(NamedTuple):
@@ -46,17 +43,23 @@ def check_classifier(classifier: Any) -> None:
 def fit_classifier(
     classifier: Any, rows: FloatArray, labels: NDArray[Any]
 ) -> CellClassifier:
-    """Fit a copy of a classifier. The default, for None, is kept as plain arrays."""
-    scaler = StandardScaler().fit(rows)
-    means, scales = scaler.mean_, scaler.scale_
+    """Fit a copy of a classifier to (n, d) rows, or for None a linear discriminant."""
+    means, deviations = rows.mean(axis=0), rows.std(axis=0)
+    scales = np.where(deviations > ROUNDING * abs(means), deviations, 1)
     rows = (rows - means) / scales
-    if classifier is not None:
-        return CellClassifier(means, scales, None, clone(classifier).fit(rows, labels))
-    # A long stroke says no more of how common its class is than a short one.
-    model = LogisticRegression(
-        C=_C, class_weight="balanced", tol=_TOLERANCE, max_iter=1000
-    ).fit(rows, labels)
-    weights = np.vstack([model.coef_.T, model.intercept_])
-    if weights.shape[1] == 1:  # Two classes share one column.
-        weights = np.hstack([np.zeros_like(weights), weights])
-    return CellClassifier(means, scales, weights, None)
+    if classifier is None:
+        return CellClassifier(means, scales, _discriminant(rows, labels), None)
+    return CellClassifier(means, scales, None, clone(classifier).fit(rows, labels))
+
+
+def _discriminant(rows: FloatArray, labels: NDArray[Any]) -> FloatArray:
+    """Return (d + 1, k) weights. scikit-learn's take as long as all the rest of `fit`.
+
+    All classes are equally likely: a stroke's length says nothing of its area.
+    """
+    is_of = labels[:, None] == np.unique(labels)
+    centres = rows.T @ is_of / is_of.sum(axis=0)
+    residuals = rows - is_of @ centres.T
+    covariance = residuals.T @ residuals / len(rows)
+    weights = np.linalg.solve(covariance + _RIDGE * np.eye(len(covariance)), centres)
+    return np.vstack([weights, -np.sum(centres * weights, axis=0) / 2])

@@ -31,6 +31,7 @@ from sklilp.texture.segmentation._strokes import (
     find_classes,
     read_example,
     training_rows,
+    widen,
 )
 
 _MOST_SMOOTHING = 128  # pixels; the work grows with it
@@ -39,14 +40,14 @@ _MOST_SMOOTHING = 128  # pixels; the work grows with it
 class TextureSegmenter(PlanesEstimator):
     """Label every pixel of an image, from a few strokes on it or on others like it.
 
-    A classifier learns the ILP's features of the windows under the strokes. Its
+    A classifier learns the ILP's features of the windows about the strokes. Its
     probabilities are smoothed, and the borders are then moved to where the pixels
     themselves change. See :doc:`/guide/segmentation`.
 
     Parameters
     ----------
     classifier : scikit-learn classifier, optional
-        A copy is fitted, on standardised features. By default a logistic regression
+        A copy is fitted, on standardised features. By default a linear discriminant
         that weighs all classes alike.
     window_size : int, default=16
         The side of the windows, in pixels: at least 8. Raise it, with `n_levels`, for
@@ -163,10 +164,12 @@ class TextureSegmenter(PlanesEstimator):
             verbose=self.verbose,
         )
         classes = find_classes(examples, survey.images.name)
-        model = fit_classifier(self.classifier, *training_rows(examples, classes))
+        guess = fit_classifier(None, *training_rows(examples, classes)).probabilities
         if smoothing is None:
-            sigma = choose_smoothing(examples, classes, model.probabilities)
-            smoothing = sigma * description.step
+            smoothing = description.step * choose_smoothing(examples, classes, guess)
+        sigma = smoothing / description.step
+        examples = [widen(example, classes, guess, sigma) for example in examples]
+        model = fit_classifier(self.classifier, *training_rows(examples, classes))
 
         self._remember_survey(X, survey)
         self.classes_, self.smoothing_ = classes, smoothing

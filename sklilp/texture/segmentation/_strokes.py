@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import distance_transform_edt, maximum_filter
 
 from sklilp._core import BoolArray, FloatArray, IntArray
 from sklilp._input import Raster, read_labels
@@ -15,6 +15,7 @@ from sklilp.texture.segmentation._cells import Description
 _MOST_ROWS = 4000  # of each class, for images that are labelled all over
 _SMOOTHINGS = 1.5, 1.0, 0.5, 0.25  # sigmas, in cells, from which one is chosen
 _SURROUNDINGS = 4  # the cells that the widest of them reaches
+_SURE = 0.6  # the probability from which a cell joins the nearest stroke
 _BEARABLE_LOSS = 0.1  # of the share of a class's strokes that is named rightly
 
 
@@ -81,6 +82,36 @@ def training_rows(
     return rows[kept].astype(float), labels[kept].astype(classes.dtype)
 
 
+def widen(
+    example: Example,
+    classes: NDArray[Any],
+    classify: Callable[[FloatArray], FloatArray],
+    sigma: float,
+) -> Example:
+    """Give a stroke's label to the cells about it in which a classifier sees it too.
+
+    A stroke alone shows too little of how its texture varies.
+    """
+    if len(example.labels) == 0:
+        return example
+    painted = np.zeros(len(example.columns), np.intp)
+    painted[example.stroked] = 1 + np.searchsorted(classes, example.labels)
+    grid = np.zeros(example.is_near.shape, np.intp)
+    grid[example.is_near] = painted
+    places = distance_transform_edt(
+        grid == 0, return_distances=False, return_indices=True
+    )
+    nearest = grid[*places][example.is_near] - 1
+
+    shares = smooth_cells(_probabilities(example, classify), sigma, example.is_near)
+    own_shares = shares[example.is_near][np.arange(len(nearest)), nearest]
+    (added,) = np.nonzero((own_shares > _SURE) & (painted == 0))
+    return example._replace(
+        stroked=np.concatenate([example.stroked, added]),
+        labels=np.concatenate([example.labels, classes[nearest[added]]]),
+    )
+
+
 def choose_smoothing(
     examples: Sequence[Example],
     classes: NDArray[Any],
@@ -94,10 +125,19 @@ def choose_smoothing(
     for example in (example for example in examples if len(example.labels)):
         truth = np.searchsorted(classes, example.labels)
         totals += np.bincount(truth, minlength=len(classes))
-        grid = np.zeros((*example.is_near.shape, len(classes)), np.float32)
-        grid[example.is_near] = classify(example.columns)
+        grid = _probabilities(example, classify)
         for counts, sigma in zip(right, _SMOOTHINGS, strict=True):
             smooth = smooth_cells(grid, sigma)[example.is_near][example.stroked]
             counts += np.bincount(truth, smooth.argmax(axis=1) == truth, len(classes))
     losses = (right[-1] - right) / totals
     return _SMOOTHINGS[np.argmax(losses.max(axis=1) <= _BEARABLE_LOSS)]
+
+
+def _probabilities(
+    example: Example, classify: Callable[[FloatArray], FloatArray]
+) -> FloatArray:
+    """Return (rows, cols, k), which is 0 far from the strokes."""
+    near = classify(example.columns)
+    grid = np.zeros((*example.is_near.shape, near.shape[1]), np.float32)
+    grid[example.is_near] = near
+    return grid
