@@ -36,6 +36,7 @@ class Expected(NamedTuple):
     n_bands: int | None
     scale: PixelScale | None
     allows_missing: bool
+    needs_color: bool = False
 
     def check(self, raster: Raster) -> None:
         n_bands = count_bands(raster)
@@ -50,6 +51,10 @@ class Expected(NamedTuple):
             raise BadImageError(
                 'has missing pixels (masked, NaN or nodata). Use output="features", '
                 "which leaves them out: this output needs a whole rectangle."
+            )
+        if self.needs_color and raster.pixels.shape[3] < 3:
+            raise BadImageError(
+                "is grey, but all the images in fit have colour. Fit with color=False."
             )
         if self.scale is not None:
             check_scale(self.scale, raster)

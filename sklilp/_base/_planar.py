@@ -28,6 +28,7 @@ class Survey(NamedTuple):
     images: Images  # to be read as the planes need
     planes: Planes
     scale: PixelScale
+    has_grey: bool  # whether any image has no colour
 
 
 class PlanesEstimator(ImageEstimator):
@@ -51,15 +52,15 @@ class PlanesEstimator(ImageEstimator):
         seen, colored = zip(*map_stacks(look, images, n_jobs=self.n_jobs), strict=True)
         names = images.name if self._minds_brightness() else None
         scale = note_scale([image.brightness for image in seen], names)
-        if n_bands is not None:
-            return Survey(images, Planes.of_bands(n_bands), scale)
-        if self.color and any(colored):
-            return Survey(self._open(X, "rgb"), Planes("rgb"), scale)
-        return Survey(images, Planes("grey"), scale)
+        planes = Planes.of_bands(n_bands or 1)
+        if self.color and any(colored) and not has_bands:
+            images, planes = self._open(X, "rgb"), Planes("rgb")
+        return Survey(images, planes, scale, has_grey=not all(colored))
 
     def _remember_survey(self, X: ImagesLike, survey: Survey) -> None:
         self._remember_input(X, survey.images, survey.scale)
         self.color_ = survey.planes.kind == "rgb"
+        self._needs_color = self.color_ and not survey.has_grey
         has_bands = survey.images.reading.form == "bands"
         self.n_bands_ = max(survey.planes.n_bands, 1) if has_bands else None
 
@@ -79,7 +80,8 @@ class PlanesEstimator(ImageEstimator):
     ) -> list[Result]:
         """Do as `map_images`, and refuse images that are unlike those in `fit`."""
         scale = self._scale_seen() if self._minds_brightness() else None
-        work = partial(Expected(self.n_bands_, scale, allows_missing=True).call, func)
+        expected = Expected(self.n_bands_, scale, True, self._needs_color)
+        work = partial(expected.call, func)
         return map_images(work, images, *more, n_jobs=self.n_jobs, verbose=self.verbose)
 
 

@@ -109,7 +109,9 @@ def _from_pillow(picture: Image.Image, format: str | None, indices: bool) -> Sto
         pixels = np.asarray(picture)  # `convert` would clip these to 8 bits
         if picture.mode == "I" and format == "PPM":
             pixels = pixels.astype(np.uint16)
-        if "transparency" in picture.info and not indices:
+        if picture.mode == "P" and picture.has_transparency_data:
+            pixels = np.dstack([pixels, picture.convert("RGBA").getchannel("A")])
+        elif "transparency" in picture.info:
             is_opaque = pixels != picture.info["transparency"]
             pixels = np.dstack([pixels, is_opaque * np.uint16(65535)])
         return Stored(pixels, has_alpha=has_alpha)

@@ -132,11 +132,24 @@ def _is_high(values: NDArray[Any]) -> BoolArray:
 
 
 def read_labels(sample: Any, shape: tuple[int, ...]) -> NDArray[Any]:
-    """Read a checked label image of a given shape. Its missing pixels become 0."""
+    """Read a checked label image of a given shape. Clear and missing pixels are 0."""
     with naming(name := f"has a label image{_path_of(sample)} that"):
         pixels, missing, _ = read_sample(sample, "alpha", indices=True)
-    if pixels.ndim == 3 and (pixels[..., :3] == pixels[..., :1]).all():
+    if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
+        pixels, is_clear = pixels[..., :-1], ~_is_high(pixels[..., -1])
+        if is_clear.any() and not pixels[~is_clear].any(axis=1).all():
+            raise BadImageError(
+                f"{name} has paint of value 0 on a clear layer, but 0 means "
+                "unlabelled. Paint with another value."
+            )
+        pixels = np.where(is_clear[..., None], pixels.dtype.type(0), pixels)
+    if pixels.ndim == 3 and (pixels == pixels[..., :1]).all():
         pixels = pixels[..., 0]  # grey, though saved as colour
+    if pixels.shape == (*shape, 3):
+        raise BadImageError(
+            f"{name} is in colour, but needs one whole number for each pixel. Paint "
+            "in greys on black, or save it with a palette that starts with the ground."
+        )
     if pixels.shape != shape:
         raise BadImageError(
             f"{name} has shape {pixels.shape}, but needs one whole number for each of "

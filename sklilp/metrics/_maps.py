@@ -63,14 +63,14 @@ def per_region_overlap(
         good.append(values[regions == 0])
         flawed.append(values[regions > 0])
         weights.append(1 / np.bincount(regions)[regions[regions > 0]])
-    rivals, scores = np.sort(np.concatenate(good)), np.concatenate(flawed)
-    if len(rivals) == 0 or len(scores) == 0:
+    good_values, scores = np.sort(np.concatenate(good)), np.concatenate(flawed)
+    if len(good_values) == 0 or len(scores) == 0:
         raise ValueError("true_masks must have both flawed pixels and good ones.")
 
     # A flawed pixel is found from the rate at which good ones beat it, up to the end
     # of the curve. Among good pixels that tie with it, it is found by degrees.
     first, last = (
-        1 - np.searchsorted(rivals, scores, side) / len(rivals)
+        1 - np.searchsorted(good_values, scores, side) / len(good_values)
         for side in ("right", "left")
     )
     before, after = (np.maximum(max_fpr - rate, 0) for rate in (first, last))

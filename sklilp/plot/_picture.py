@@ -40,6 +40,8 @@ def for_display(rgb: FloatArray) -> FloatArray:
     low, high = np.nanmin(rgb), np.nanmax(rgb)
     if low < 0 or high > 1:
         rgb = (rgb - low) / ((high - low) or 1)
+    elif 0 < high <= 0.25:  # such as 12 or 14 bits in a type of 16
+        rgb = rgb / high
     return np.nan_to_num(np.moveaxis(rgb, 0, -1))
 
 

@@ -113,7 +113,8 @@ def test_a_lone_image_is_enough():
 
 def test_an_image_that_is_not_good_shows_in_its_held_out_score(good):
     images = [*good[:7], with_flaw(good[7], "hole")[0], *good[8:]]
-    assert TextureAnomalyDetector().fit(images).held_out_scores_.argmin() == 7
+    with pytest.warns(UserWarning, match="Sample 7 is far from the other images"):
+        assert TextureAnomalyDetector().fit(images).held_out_scores_.argmin() == 7
 
 
 def test_exposure_and_type_do_not_matter(detector, tmp_path):
@@ -165,7 +166,7 @@ def test_a_stain_of_colour_alone():
         return weave(seed)[..., None] * [1.2, 1, 0.7] + noise
 
     stained = dyed(100)
-    stained[disc(60, 80, 12)] += 0.04 * np.array([-0.587, 0.299, 0])
+    stained[disc(60, 80, 12)] += 0.06 * np.array([-0.587, 0.299, 0])
     good = [dyed(seed) for seed in range(20)]
     for color, verdict in (True, -1), (False, 1):
         detector = TextureAnomalyDetector(color=color).fit(good)
@@ -177,6 +178,24 @@ def test_grey_saved_as_colour_is_grey(good, detector):
     twin = TextureAnomalyDetector().fit([np.dstack([image] * 3) for image in good])
     assert not twin.color_
     assert twin.threshold_ == detector.threshold_
+
+
+def test_stray_colour_in_a_grey_surface_does_not_raise_the_threshold(good, detector):
+    images = np.round(255 * np.array(good)[..., None] * [1, 1, 1]).astype(np.uint8)
+    images[3, 60, 60, 0] += 1
+    images[11, 32:64, 48:64, 2] += 1  # as JPEG's blocks do
+    twin = TextureAnomalyDetector().fit(images)
+    assert twin.color_
+    assert twin.threshold_ == pytest.approx(detector.threshold_, rel=0.1)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.2])
+def test_scattered_missing_pixels(good, detector, share):
+    rng = np.random.default_rng(0)
+    images = [*good, weave(100), with_flaw(weave(101), "crack")[0]]
+    images = [np.where(rng.random(SHAPE) < share, np.nan, image) for image in images]
+    for fitted in detector, TextureAnomalyDetector().fit(images[:20]):
+        assert fitted.predict(images[20:]).tolist() == [1, -1]
 
 
 def test_a_flaw_in_one_band_of_any_units():

@@ -6,6 +6,7 @@ import joblib
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from skimage import data
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
@@ -131,6 +132,30 @@ def test_files_give_what_arrays_do(segmenter, tmp_path):
     np.testing.assert_array_equal(twin.predict([image]), segmenter.predict([IMAGE]))
 
 
+def test_clear_pixels_of_a_layer_are_unlabelled(segmenter):
+    opacity = np.where(STROKES > 0, 255, 0).astype(np.uint8)
+    on_white = np.where(STROKES > 0, STROKES, 255).astype(np.uint8)
+    indexed = Image.fromarray(on_white).convert("P")
+    indexed.info["transparency"] = 255
+    for layer in np.dstack([on_white] * 3 + [opacity]), indexed:
+        twin = TextureSegmenter().fit([IMAGE], [layer])
+        np.testing.assert_array_equal(twin.predict([IMAGE]), segmenter.predict([IMAGE]))
+
+
+def test_compression_does_not_matter_on_a_surface_of_one_hue(tmp_path):
+    wood = np.round(IMAGE[..., None] * [1, 0.9, 0.75]).astype(np.uint8)
+    Image.fromarray(wood).save(path := tmp_path / "wood.jpg", quality=90)
+    segmenter = TextureSegmenter().fit([wood], [STROKES])
+    assert segmenter.score([path], [TRUTH]) > 0.93
+    with pytest.raises(ValueError, match=r"Sample 0 is grey.*color=False"):
+        segmenter.predict([IMAGE])
+
+
+def test_a_class_under_the_mask_is_told():
+    with pytest.raises(ValueError, match="Sample 0 has strokes of label 3 on missing"):
+        TextureSegmenter().fit([np.where(COLS < 60, np.nan, IMAGE / 255)], [STROKES])
+
+
 def test_missing_pixels():
     cover = np.hypot(ROWS - 85, COLS - 60) < 40
 
@@ -184,6 +209,9 @@ def test_saving_and_workers(segmenter):
         ([0 * STROKES, STROKES == 7], "Sample 1 has strokes of 1 class only, 1, and"),
         ([0 * STROKES] * 2, "Sample 0 has no strokes"),
         ([STROKES, STROKES / 2], "Sample 1 .* holds fractions"),
+        ([STROKES, ndimage.gaussian_filter(STROKES, 1)], "Sample 1 .* a hard brush"),
+        ([STROKES, STROKES[..., None] * [1, 0, 0]], "Sample 1 .* is in colour"),
+        ([STROKES, np.dstack([STROKES // 4, STROKES > 0])], "paint of value 0"),
         ([STROKES], "y needs one an image, but has 1 for 2"),
         (STROKES, "y must be a list"),
         (None, "y is None"),

@@ -13,7 +13,7 @@ from sklilp._core import BoolArray, FloatArray
 from sklilp._input import BadImageError, Raster
 from sklilp._pooling import shrink, smooth_cells, smooth_cells_along
 from sklilp.ilp import SUBBAND_ANGLES, SubbandFeatures, SubbandMeans
-from sklilp.texture.anomaly._rims import mend_rims
+from sklilp.texture.anomaly._rims import find_gaps, mend_rims
 
 # Windows are Gaussians, whose sigmas are in cells.
 _THIN_WINDOW = 3.0, 0.5  # along and across a subband: a faint crack adds up in it
@@ -22,7 +22,19 @@ _STAIN_SIZES = 0.7, 2.0, 6.0  # each is compared with the next
 # Added to a power before its logarithm, as a share of the image's typical one: a
 # saturated patch has no power at all.
 _POWER_FLOOR = 0.002
-_LEAST_POWER = 1e-11  # for a flat image; rounding stays far below it
+_RIDGE_NOISE = 0.003  # in typical magnitudes; real surfaces vary by 0.05 or more
+
+
+class Noise(NamedTuple):
+    """Changes in a plane that are never a flaw."""
+
+    pixels: float  # in log pixels
+    power: float  # in log power
+
+
+_EXACT = Noise(pixels=3e-6, power=0.02)  # well above rounding, and below real surfaces
+# On a grey surface, compression turns single steps of 8 bits in colour on and off.
+_CHROMA = Noise(pixels=0.008, power=0.2)
 
 
 class Kind(Enum):
@@ -40,13 +52,14 @@ class Cue(NamedTuple):
 
     kind: Kind
     values: FloatArray  # (rows, cols, columns)
+    noise: float  # a deviation that counts for little, even if good images have none
 
 
 class Cells(NamedTuple):
     """The description of an image."""
 
     cues: list[Cue]
-    present: BoolArray | None  # (rows, cols), unless all the cells have pixels
+    coverage: FloatArray | None  # (rows, cols): the share of pixels, if any is missing
 
 
 def cell_size(features: SubbandFeatures) -> int:
@@ -68,22 +81,29 @@ def describe(
     )
     # A sliver of a cell at the far border would move the others into wrong zones.
     rows, cols = (slice(max((side + step // 2) // step, 1)) for side in raster.shape)
-    planes, present = features.split(np.asarray(columns[rows, cols], np.float32)), None
+    planes = features.split(np.asarray(columns[rows, cols], np.float32))
+    coverage = present = None
     if raster.missing is not None:
-        missing = shrink(raster.missing, step)[rows, cols]
-        if missing.min() == 1:
+        coverage = shrink(~raster.missing, step)[rows, cols]
+        if not (present := coverage > 0).any():
             raise BadImageError("has pixels only in its last few rows or columns.")
-        planes, present = mend_rims(planes, missing, step), missing < 1
-    planes = [_with_floors(means, present) for means in planes]
-    cues = _oriented_cues(planes[0], present)
-    for means in planes:
-        cues += _round_cues(means, present)
-    return Cells(cues, present)
+        gaps = shrink(find_gaps(raster.missing), step)[rows, cols]
+        planes = mend_rims(planes, gaps, step)
+
+    grey, *others = planes
+    grey = _with_floors(grey, _EXACT, present)
+    cues = _oriented_cues(grey, present) + _round_cues(grey, _EXACT, present)
+    noise = _CHROMA if features.planes.kind == "rgb" else _EXACT
+    for means in others:
+        cues += _round_cues(_with_floors(means, noise, present), noise, present)
+    return Cells(cues, coverage)
 
 
-def _with_floors(means: SubbandMeans, present: BoolArray | None) -> SubbandMeans:
+def _with_floors(
+    means: SubbandMeans, noise: Noise, present: BoolArray | None
+) -> SubbandMeans:
     typical = _image_mean(np.sqrt(means.power), present).mean() ** 2
-    floor = np.float32(_POWER_FLOOR * typical + _LEAST_POWER)
+    floor = np.float32(_POWER_FLOOR * typical + noise.pixels**2)
     return means._replace(power=means.power + floor, spots=means.spots + floor)
 
 
@@ -96,19 +116,25 @@ def _oriented_cues(means: SubbandMeans, present: BoolArray | None) -> list[Cue]:
         pooled[own] = smooth_cells_along(together[own], angle, _THIN_WINDOW, present)
     ridges, power, log_power = np.dsplit(pooled, 3)
     return [
-        Cue(Kind.RIDGES, ridges),
-        Cue(Kind.STREAKS, _log(power)),
-        Cue(Kind.FINISH, log_power),  # A mean of logarithms hardly sees small things.
+        Cue(Kind.RIDGES, ridges, _RIDGE_NOISE),
+        Cue(Kind.STREAKS, _log(power), _EXACT.power),
+        # A mean of logarithms hardly sees small things.
+        Cue(Kind.FINISH, log_power, _EXACT.power),
     ]
 
 
-def _round_cues(means: SubbandMeans, present: BoolArray | None) -> list[Cue]:
+def _round_cues(
+    means: SubbandMeans, noise: Noise, present: BoolArray | None
+) -> list[Cue]:
     powers = np.dstack([means.power, means.spots])
     patches = _log(smooth_cells(powers, _ROUND_WINDOW, present))
     patches -= _image_mean(patches, present)
     tones = np.dstack([smooth_cells(means.tone, x, present) for x in _STAIN_SIZES])
     stains = np.dstack([np.diff(tones), tones[..., 0]])
-    return [Cue(Kind.PATCHES, patches), Cue(Kind.STAINS, stains)]
+    return [
+        Cue(Kind.PATCHES, patches, noise.power),
+        Cue(Kind.STAINS, stains, noise.pixels),
+    ]
 
 
 def _image_mean(values: FloatArray, present: BoolArray | None) -> FloatArray:
@@ -117,4 +143,4 @@ def _image_mean(values: FloatArray, present: BoolArray | None) -> FloatArray:
 
 
 def _log(powers: FloatArray) -> FloatArray:
-    return np.log(np.maximum(powers, _LEAST_POWER))  # A window of missing cells has 0.
+    return np.log(np.maximum(powers, _EXACT.pixels**2))  # A missing cell may have 0.

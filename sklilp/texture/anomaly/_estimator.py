@@ -21,6 +21,8 @@ from sklilp.texture.anomaly._zones import Gaussians
 
 Result = TypeVar("Result")
 
+_OUTLYING = 8  # times the median score. Those of good tiles and commutators reach 3.
+
 
 class TextureAnomalyDetector(OutlierMixin, PlanesEstimator):
     """Find flaws in a surface, from good images alone.
@@ -144,6 +146,12 @@ class TextureAnomalyDetector(OutlierMixin, PlanesEstimator):
                 "good images or fewer. Give more images, or raise the rate.",
                 stacklevel=2,
             )
+        elif peaks.max() > _OUTLYING * max(np.median(peaks), 1) and count > 1:
+            warnings.warn(
+                f"{survey.images.name(int(peaks.argmax()))} is far from the other "
+                "images, and may raise the threshold. Leave it out if it is not good.",
+                stacklevel=2,
+            )
 
         self._remember_survey(X, survey)
         self.threshold_ = threshold_for(peaks, count, rate)
@@ -234,8 +242,10 @@ def _cell_evidence(
     return evidence(distances, surface.norms)
 
 
-def _peak(*arguments: Any, **options: Any) -> float:
-    return float(_cell_evidence(*arguments, **options).max())
+def _peak(
+    features: SubbandFeatures, surface: Surface, raster: Raster, **options: Any
+) -> float:
+    return float(_cell_evidence(features, surface, raster, **options).max())
 
 
 def _anomaly_map(

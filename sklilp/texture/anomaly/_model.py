@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import BoolArray, FloatArray, IntArray
+from sklilp._core import FloatArray, IntArray
 from sklilp._pooling import smooth_cells
 from sklilp.texture.anomaly._cues import Cells, Kind
 from sklilp.texture.anomaly._zones import N_ZONES, Gaussians, mahalanobis, zones_of
@@ -13,9 +13,10 @@ from sklilp.texture.anomaly._zones import N_ZONES, Gaussians, mahalanobis, zones
 # Chosen from a few round numbers, on the surfaces of docs/benchmarks/defects.md.
 _WEIGHTS = {Kind.RIDGES: 2.0, Kind.STREAKS: 1.0, Kind.PATCHES: 2.0, Kind.STAINS: 0.5}
 _FINISH_WEIGHT = 5.0  # Its wide window averages the noise away.
-_MOST_FINISH = 3.0  # or a strong, small flaw would spread over that whole window
+# Unless most of the image has as much, or a small flaw would spread over that window.
+_MOST_FINISH = 3.0
 _LOCAL_WINDOW, _WIDE_WINDOW = 0.7, 7.0  # sigmas, in cells
-# Near missing cells the cues are means of fewer, so they count by this power of the
+# Near missing pixels the cues are means of fewer, so they count by this power of the
 # share that is present in this window.
 _RIM_WINDOW, _RIM_POWER = 2.0, 4
 
@@ -28,11 +29,11 @@ class Distances(NamedTuple):
 
     kinds: list[Kind]
     values: FloatArray  # (rows, cols, cues)
-    present: BoolArray | None
+    coverage: FloatArray | None  # as in `Cells`
 
     @property
     def zones(self) -> IntArray:
-        return zones_of(self.values.shape, self.present)
+        return zones_of(self.values.shape, self.coverage)
 
 
 class Norms(NamedTuple):
@@ -44,10 +45,10 @@ class Norms(NamedTuple):
 
 def measure_distances(cells: Cells, gaussians: Sequence[Gaussians]) -> Distances:
     """Hold each cue against its own Gaussians."""
-    zones = zones_of(cells.cues[0].values.shape, cells.present)
+    zones = zones_of(cells.cues[0].values.shape, cells.coverage)
     pairs = zip(cells.cues, gaussians, strict=True)
     values = np.dstack([mahalanobis(cue.values, zones, each) for cue, each in pairs])
-    return Distances([cue.kind for cue in cells.cues], values, cells.present)
+    return Distances([cue.kind for cue in cells.cues], values, cells.coverage)
 
 
 def fit_norms(images: Sequence[Distances]) -> Norms:
@@ -78,11 +79,11 @@ def _zone_means(maps: Iterable[tuple[IntArray, FloatArray]]) -> FloatArray:
 
 def evidence(distances: Distances, norms: Norms) -> FloatArray:
     """Return the (rows, cols) evidence of a flaw, which is 0 or more."""
-    zones, present = distances.zones, distances.present
+    zones, coverage = distances.zones, distances.coverage
+    present = None if coverage is None else coverage > 0
     excess = (distances.values - norms.centres[zones]) / norms.spreads[zones]
-    if present is not None:
-        coverage = smooth_cells(present.astype(np.float32), _RIM_WINDOW)
-        excess *= coverage[..., None] ** _RIM_POWER
+    if coverage is not None:
+        excess *= smooth_cells(coverage, _RIM_WINDOW)[..., None] ** _RIM_POWER
 
     def strongest(kind: Kind) -> FloatArray:  # of the planes
         return np.maximum.reduce(
@@ -91,7 +92,9 @@ def evidence(distances: Distances, norms: Norms) -> FloatArray:
 
     # A cue that sees nothing must not take away from one that does.
     local = sum(w * np.maximum(strongest(kind), 0) for kind, w in _WEIGHTS.items())
-    finish = np.minimum(strongest(Kind.FINISH), _MOST_FINISH)
+    finish = strongest(Kind.FINISH)
+    usual = np.median(finish if present is None else finish[present])
+    finish = np.minimum(finish, max(_MOST_FINISH, 2 * usual))
     wide = smooth_cells(finish, _WIDE_WINDOW, present)
     total = smooth_cells(np.asarray(local), _LOCAL_WINDOW, present)
     total += _FINISH_WEIGHT * np.maximum(wide, 0)

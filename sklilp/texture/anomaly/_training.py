@@ -30,7 +30,7 @@ from sklilp.texture.anomaly._zones import (
     zones_of,
 )
 
-# Folds are runs of neighbours, so that several shots of one part are left out together.
+# Folds are runs of neighbours, so that shots of one part seldom vouch for each other.
 _N_FOLDS = 5
 
 
@@ -63,11 +63,11 @@ def learn_surface(
         others = [sums for fold, sums in moments.items() if fold != left_out]
         return [fit_gaussians(cue) for cue in _add(others)]
 
-    rivals = [gaussians_without(fold) for fold in range(n_folds)]
+    without = [gaussians_without(fold) for fold in range(n_folds)]
     distances = map_images(
         partial(distances_of, features),
         images,
-        [rivals[fold] for fold in folds],
+        [without[fold] for fold in folds],
         n_jobs=n_jobs,
         verbose=verbose,
     )
@@ -98,8 +98,8 @@ def _moments_of_each(
     moments = []
     for index in range(len(stack)):
         cells = describe(features, stack.part(slice(index, index + 1)), n_jobs=1)
-        zones = zones_of(cells.cues[0].values.shape, cells.present)
-        moments.append([sum_moments(cue.values, zones) for cue in cells.cues])
+        zones = zones_of(cells.cues[0].values.shape, cells.coverage)
+        moments.append([sum_moments(x.values, zones, x.noise) for x in cells.cues])
     return moments
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import BoolArray, FloatArray, IntArray, kernel
+from sklilp._core import FloatArray, IntArray, kernel
 
 _DEPTHS = 1, 2, 4, 8  # in cells from the border, at which the zone changes
 _PER_SIDE = 2 * len(_DEPTHS) + 1
@@ -29,10 +29,10 @@ class Gaussians(NamedTuple):
     whiteners: FloatArray  # (zones, d, d)
 
 
-def zones_of(shape: tuple[int, ...], present: BoolArray | None = None) -> IntArray:
+def zones_of(shape: tuple[int, ...], coverage: FloatArray | None = None) -> IntArray:
     """Number the zone of each cell of a grid. Missing cells get -1."""
     zones = _PER_SIDE * _zones_along(shape[0])[:, None] + _zones_along(shape[1])
-    return zones if present is None else np.where(present, zones, -1)
+    return zones if coverage is None else np.where(coverage > 0, zones, -1)
 
 
 @lru_cache(maxsize=64)
@@ -42,15 +42,18 @@ def _zones_along(size: int) -> IntArray:
     return np.where(2 * np.arange(size) < size, from_start, from_end)
 
 
-def sum_moments(values: FloatArray, zones: IntArray) -> FloatArray:
+def sum_moments(values: FloatArray, zones: IntArray, noise: float = 0) -> FloatArray:
     """Sum the outer products of (rows, cols, d) values, with a 1 appended, by zone.
 
-    The result (zones, d + 1, d + 1) ends with the plain sums and the count.
+    The result (zones, d + 1, d + 1) ends with the plain sums and the count. It is as if
+    each value had `noise` of this deviation.
     """
     rows = np.ones((zones.size, values.shape[2] + 1))
     rows[:, :-1] = values.reshape(zones.size, -1)
     moments = np.zeros((N_ZONES, rows.shape[1], rows.shape[1]))
     _add_outer_products(rows, zones.ravel(), moments)
+    diagonal = np.arange(values.shape[2])
+    moments[:, diagonal, diagonal] += noise**2 * moments[:, -1, -1:]
     return moments
 
 
@@ -63,10 +66,11 @@ def fit_gaussians(moments: FloatArray) -> Gaussians:
 
     means = (sums + _PRIOR_CELLS * overall_mean) / (counts + _PRIOR_CELLS)
     scatters, counts = _scatter(moments, means), counts[..., None]
-    squares = np.sum(scatters * np.linalg.inv(overall), axis=(1, 2), keepdims=True)
-    sizes = (squares / d + _PRIOR_CELLS) / (counts + _PRIOR_CELLS)
+    # How many times wider than the whole image's each zone's covariance is.
+    traces = np.sum(scatters * np.linalg.inv(overall), axis=(1, 2), keepdims=True)
+    widening = (traces / d + _PRIOR_CELLS) / (counts + _PRIOR_CELLS)
     prior = _PRIOR_CELLS_PER_COLUMN * d
-    covariances = (scatters + prior * sizes * overall) / (counts + prior)
+    covariances = (scatters + prior * widening * overall) / (counts + prior)
     covariances += _LEAST_VARIANCE * np.eye(d)
     whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
     return Gaussians(means.astype(np.float32), whiteners.astype(np.float32, order="C"))

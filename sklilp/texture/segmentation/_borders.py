@@ -6,7 +6,7 @@ import numpy as np
 
 from sklilp._core import FloatArray, Tile, split_into_tiles
 from sklilp._pooling import enlarge, shrink, smooth_cells
-from sklilp.texture.segmentation._cells import Cells
+from sklilp.texture.segmentation._cells import DescribedImage
 from sklilp.texture.segmentation._pixels import fit_pixel_models, pixel_evidence
 
 _SURE = 0.6  # the probability from which a cell's pixels are examples of its class
@@ -14,6 +14,7 @@ _LEAST_PROBABILITY = 0.01
 # The weights of the cells' log-probability and of the neighbours' votes, beside the
 # pixels' own evidence.
 _CELL_WEIGHT, _VOTE_WEIGHT = 0.3, 1.0
+_VOTE_REACH = 0.5  # the sigma of the votes, as a share of the smoothing
 _N_ROUNDS = 3  # of votes, after which the borders hardly move
 _PIXEL_SIGMA = 1.5  # in pixels, over which their evidence is averaged
 _SHARPNESS = 2.5  # turns scores into logits, with the least log loss on mosaics
@@ -21,7 +22,7 @@ _TILE = 1024  # pixels a side, which bounds the memory for many classes
 
 
 def class_scores(
-    cells: Cells, probabilities: FloatArray, step: int, smoothing: float
+    image: DescribedImage, probabilities: FloatArray, step: int, smoothing: float
 ) -> Iterator[tuple[Tile, FloatArray]]:
     """Yield tiles of the image, each with the (k, h, w) logits of its pixels.
 
@@ -29,26 +30,27 @@ def class_scores(
     those of a Potts model, which favours the class of the pixels within about half of
     `smoothing`.
     """
-    smooth = smooth_cells(probabilities, smoothing / step, cells.present)
+    smooth = smooth_cells(probabilities, smoothing / step, image.present)
     sure = np.where(smooth.max(axis=2) > _SURE, smooth.argmax(axis=2), -1)
-    shape = cells.planes.shape[1:]
-    if cells.missing is not None:
-        sure[shrink(cells.missing, step) > 0] = -1
-    models = fit_pixel_models(cells.planes, sure, step, smooth.shape[2])
+    shape = image.planes.shape[1:]
+    if image.missing is not None:
+        sure[shrink(image.missing, step) > 0] = -1
+    models = fit_pixel_models(image.planes, sure, step, smooth.shape[2])
 
+    vote_sigma = _VOTE_REACH * smoothing / 2  # in squares of four pixels
     margin = step * (2 + round(2 * _N_ROUNDS * smoothing / step))
     for tile in split_into_tiles(shape, _TILE, multiple=step):
         read = tile.grown(margin, shape)
         under = tuple(slice(x.start // step, -(-x.stop // step)) for x in read)
-        # From here on, a cell has two pixels a side.
-        present = None if cells.missing is None else shrink(cells.missing[read], 2) < 1
-        evidence = pixel_evidence(cells.planes[:, *read], models)
+        # These arrays have an entry for each square of four pixels.
+        present = None if image.missing is None else shrink(image.missing[read], 2) < 1
+        evidence = pixel_evidence(image.planes[:, *read], models)
         evidence = smooth_cells(evidence, _PIXEL_SIGMA / 2, present)
         prior = np.dstack(_enlarge_each(smooth[under], step // 2, evidence.shape[:2]))
         scores = own = evidence + _CELL_WEIGHT * np.log(prior + _LEAST_PROBABILITY)
         for _ in range(_N_ROUNDS):
             votes = np.eye(scores.shape[2], dtype=np.float32)[scores.argmax(axis=2)]
-            scores = own + _VOTE_WEIGHT * smooth_cells(votes, smoothing / 4, present)
+            scores = own + _VOTE_WEIGHT * smooth_cells(votes, vote_sigma, present)
         logits = np.array(_enlarge_each(_SHARPNESS * scores, 2, read.shape))
         inner = (
             slice(x.start - around.start, x.stop - around.start)

@@ -1,5 +1,6 @@
 """The rows that a classifier sees: one for each cell of an image."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklilp.ilp import ILPFeatures
 _WINDOW_SIGMA = 0.6  # in cells: that of a square window, which is two cells wide
 
 
-class Cells(NamedTuple):
+class DescribedImage(NamedTuple):
     """An image, and the features of its cells."""
 
     planes: FloatArray  # (planes, h, w), with missing pixels filled in
@@ -35,15 +36,21 @@ class Description(NamedTuple):
         """A cell's side. It is even, since borders are placed to two pixels."""
         return 2 * (self.window_size // 4)
 
-    def describe(self, raster: Raster, *, n_jobs: int | None, verbose: int) -> Cells:
+    def describe(
+        self, raster: Raster, *, n_jobs: int | None, verbose: int
+    ) -> DescribedImage:
         """Return the ILP's maps, and the planes' own means, which those leave out."""
         levels = tuple(range(1, self.n_levels + 1))
-        features = ILPFeatures(
-            self.n_levels, levels, self.rotation_invariant, self.planes
-        )
+        textured, source = self.planes, raster
+        if (
+            textured.kind == "rgb"
+        ):  # Fine colour detail is what compression alters most.
+            textured = Planes("grey")
+            source = replace(raster, reading=raster.reading._replace(form="grey"))
+        features = ILPFeatures(self.n_levels, levels, self.rotation_invariant, textured)
         window = self.window_size, self.window_size
         maps = describe_cells(
-            features, raster, window, self.step, n_jobs=n_jobs, verbose=verbose
+            features, source, window, self.step, n_jobs=n_jobs, verbose=verbose
         )
         present = None if raster.missing is None else ~np.ma.getmaskarray(maps)[..., 0]
         image = raster.read()
@@ -53,4 +60,4 @@ class Description(NamedTuple):
         means = np.dstack([shrink(plane, self.step) for plane in planes])
         means = smooth_cells(means, _WINDOW_SIGMA, present)
         columns = np.concatenate([np.asarray(maps), means], axis=2, dtype=np.float32)
-        return Cells(planes, raster.missing, columns, present)
+        return DescribedImage(planes, raster.missing, columns, present)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from sklilp._base import PlanesEstimator
 from sklilp._core import (
@@ -155,7 +156,7 @@ class TextureSegmenter(PlanesEstimator):
         choices = self._check_params()
         smoothing = self._check_smoothing()
         survey = self._survey(X)
-        description = Description(*choices, survey.planes)
+        description = Description(**choices, planes=survey.planes)
         examples = map_images(
             partial(read_example, description),
             survey.images,
@@ -173,12 +174,13 @@ class TextureSegmenter(PlanesEstimator):
 
         self._remember_survey(X, survey)
         self.classes_, self.smoothing_ = classes, smoothing
-        # Plain tuples name no class when saved.
+        # Plain containers name no class when saved.
         self._choices, self._model = choices, tuple(model)
         return self
 
     @property
     def classifier_(self) -> Any:
+        check_is_fitted(self)
         return CellClassifier._make(self._model).estimator
 
     def predict(self, X: ImagesLike) -> list[NDArray[Any]]:
@@ -245,15 +247,15 @@ class TextureSegmenter(PlanesEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _check_params(self) -> tuple[int, int, bool]:
+    def _check_params(self) -> dict[str, Any]:
         """Return the fields of a `Description`, but for its planes."""
         check_classifier(self.classifier)
         check_flag("rotation_invariant", self.rotation_invariant)
-        return (
-            check_int("window_size", self.window_size, MIN_SIDE),
-            check_int("n_levels", self.n_levels, 1, MAX_LEVELS),
-            bool(self.rotation_invariant),
-        )
+        return {
+            "window_size": check_int("window_size", self.window_size, MIN_SIDE),
+            "n_levels": check_int("n_levels", self.n_levels, 1, MAX_LEVELS),
+            "rotation_invariant": bool(self.rotation_invariant),
+        }
 
     def _check_smoothing(self) -> float | None:
         if isinstance(self.smoothing, str) and self.smoothing == "auto":
@@ -263,6 +265,6 @@ class TextureSegmenter(PlanesEstimator):
         )
 
     def _painter(self) -> Painter:
-        description = Description(*self._choices, self._planes())
+        description = Description(**self._choices, planes=self._planes())
         model = CellClassifier._make(self._model)
         return Painter(description, model, self.classes_, self.smoothing_)

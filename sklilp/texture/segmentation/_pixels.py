@@ -19,6 +19,7 @@ _BIN_PRIOR = 0.03  # the share of a histogram that is spread evenly
 _HISTOGRAM_WEIGHT = 0.5  # Neighbours repeat what a pixel's value says.
 _MOST_PENALTY = 1.5  # in log-likelihood, so that no single pixel decides
 _LEAST_ERROR = 1e-3  # of a prediction, as a share of the image's range
+_LEAST_RANGE = 0.25  # as a share of grey's, or the noise of a flat colour would count
 _TAIL = 0.1  # percent of the pixels at each end, such as glints, that set no range
 
 
@@ -44,8 +45,7 @@ def fit_pixel_models(
     places, labels = rows * width + cols, sure[rows // step, cols // step]
     values = planes.reshape(len(planes), -1).take(places, axis=1)
     lows, highs = np.percentile(values, [_TAIL, 100 - _TAIL], axis=1).astype(np.float32)
-    # Colours share a range, or the noise in a plane that is nearly flat would count.
-    spans = np.maximum(highs - lows, (highs[0] - lows[0]) / 4)
+    spans = np.maximum(highs - lows, _LEAST_RANGE * (highs[0] - lows[0]))
     gains = 1 / np.where(spans > 0, spans, np.float32(1))
     values = ((values - lows[:, None]) * gains[:, None]).clip(0, 1)
     around = np.array([planes[0].take(places + i * width + j) for i, j in _NEIGHBOURS])

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt, maximum_filter
 
 from sklilp._core import BoolArray, FloatArray, IntArray
-from sklilp._input import Raster, read_labels
+from sklilp._input import BadImageError, Raster, read_labels
 from sklilp._pooling import smooth_cells
 from sklilp.texture.segmentation._cells import Description
 
+_FEW_LABELS = 8  # These may be single clicks. Shades come in dozens.
 _MOST_ROWS = 4000  # of each class, for images that are labelled all over
 _SMOOTHINGS = 1.5, 1.0, 0.5, 0.25  # sigmas, in cells, from which one is chosen
 _SURROUNDINGS = 4  # the cells that the widest of them reaches
@@ -26,6 +27,7 @@ class Example(NamedTuple):
     columns: FloatArray  # (near cells, d)
     stroked: IntArray  # (n,): indices of near cells, once for each label in them
     labels: NDArray[Any]  # (n,)
+    hidden: NDArray[Any]  # the labels that are painted on missing pixels
 
 
 def read_example(
@@ -34,22 +36,41 @@ def read_example(
     """Describe an image where it has strokes. Those on missing pixels are left out."""
     labels = read_labels(strokes, raster.shape)
     is_stroke = labels != 0
+    hidden = labels[:0, 0]
     if raster.missing is not None:
+        hidden = np.unique(labels[is_stroke & raster.missing])
         is_stroke &= ~raster.missing
     cells = description.describe(raster, **options)
     grid, step = cells.columns.shape[:2], description.step
 
     rows, cols = np.nonzero(is_stroke)
     names, codes = np.unique(labels[rows, cols], return_inverse=True)
-    places = np.ravel_multi_index((rows // step, cols // step), grid)
-    places, codes = np.divmod(np.unique(places * len(names) + codes), len(names) or 1)
+    if len(names) > _FEW_LABELS:
+        _refuse_shades(labels, names)
+    # Each pair of a cell and a label is kept once.
+    pairs = (
+        np.ravel_multi_index((rows // step, cols // step), grid) * len(names) + codes
+    )
+    places, codes = np.divmod(np.unique(pairs), len(names))
     is_near = np.zeros(grid, bool)
     is_near.flat[places] = True
     is_near = maximum_filter(is_near, 2 * _SURROUNDINGS + 1)
     if cells.present is not None:
         is_near &= cells.present
     stroked = np.searchsorted(np.flatnonzero(is_near), places)
-    return Example(is_near, cells.columns[is_near], stroked, names[codes])
+    return Example(is_near, cells.columns[is_near], stroked, names[codes], hidden)
+
+
+def _refuse_shades(labels: NDArray[Any], names: NDArray[Any]) -> None:
+    """Notice the rims of a soft brush, and JPEG's noise: labels that fill no area."""
+    corner = labels[1:, 1:]
+    is_filled = (corner == labels[1:, :-1]) & (corner == labels[:-1, 1:])
+    is_filled &= corner == labels[:-1, :-1]
+    if 2 * np.isin(names, corner[is_filled]).sum() < len(names):
+        raise BadImageError(
+            f"has strokes with {len(names)} labels, most of which fill no square of 2 "
+            "pixels a side. Paint with a hard brush, and save as PNG and not as JPEG."
+        )
 
 
 def find_classes(
@@ -58,6 +79,12 @@ def find_classes(
     """Return the strokes' labels in rising order, of which there must be two."""
     labels = np.unique(np.concatenate([example.labels for example in examples]))
     classes = labels if labels.dtype.kind in "iu" else labels.astype(np.intp)
+    for index, example in enumerate(examples):
+        if len(lost := np.setdiff1d(example.hidden, classes)):
+            raise ValueError(
+                f"{name(index)} has strokes of label {lost[0]} on missing pixels only. "
+                "Paint it where the image has pixels."
+            )
     if len(classes) < 2:
         first = next((i for i, x in enumerate(examples) if len(x.labels)), 0)
         found = (
