@@ -21,7 +21,8 @@ _LOCAL_WINDOW, _WIDE_WINDOW = 0.7, 7.0  # sigmas, in cells
 _RIM_WINDOW, _RIM_POWER = 2.0, 4
 
 _PRIOR_CELLS = 50  # A zone with fewer takes its norms mostly from the whole image.
-_LEAST_SPREAD = 0.05  # for surfaces that never vary; real ones have 0.15 or more
+# For cues that vary by less than their noise. Others have about 1, and 0.15 or more.
+_LEAST_CENTRE, _LEAST_SPREAD = 0.6, 0.12
 
 
 class Distances(NamedTuple):
@@ -62,7 +63,8 @@ def fit_norms(images: Sequence[Distances]) -> Norms:
         (image.zones, np.maximum(image.values - centres[image.zones], 0) ** 4)
         for image in images
     )
-    return Norms(centres, np.maximum(_zone_means(excesses) ** 0.25, _LEAST_SPREAD))
+    spreads = _zone_means(excesses) ** 0.25
+    return Norms(np.maximum(centres, _LEAST_CENTRE), np.maximum(spreads, _LEAST_SPREAD))
 
 
 def _zone_means(maps: Iterable[tuple[IntArray, FloatArray]]) -> FloatArray:
