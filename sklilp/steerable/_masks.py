@@ -60,6 +60,11 @@ class Masks(NamedTuple):
         return _lowpass_mask(self.shape, self.dtype)
 
     @property
+    def highpass(self) -> FloatArray:
+        """(1, h, w): H(r)."""
+        return _highpass_mask(self.shape, self.dtype)
+
+    @property
     def bands(self) -> FloatArray:
         """(n_orientations, h, w), without the factor `band_phase`."""
         return _band_masks(*self)
@@ -78,6 +83,11 @@ def band_phase(n_orientations: int) -> complex:
 @_cached
 def _lowpass_mask(shape: tuple[int, ...], dtype: Any) -> FloatArray:
     return _Grid(shape, dtype).lowpass()[None] ** 2
+
+
+@_cached
+def _highpass_mask(shape: tuple[int, ...], dtype: Any) -> FloatArray:
+    return _Grid(shape, dtype).highpass()[None]
 
 
 @_cached

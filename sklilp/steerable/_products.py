@@ -5,7 +5,7 @@ Sums run in the images' precision over short blocks, and in double between block
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, kernel
+from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
 
 _BLOCK = 2048  # pixels
 _SHORT_BLOCK = 1024
@@ -29,6 +29,14 @@ def correlate(planes: FloatArray) -> FloatArray:
     n, k, size = planes.shape
     sums = np.zeros((n, k, k))
     _add_pair_products(planes.reshape(n, -1), sums)
+    return sums / size
+
+
+def cross_correlate(planes: FloatArray, pairs: list[tuple[int, int]]) -> FloatArray:
+    """Return mean products (n, pairs, k, k) of pairs of groups (n, g, k, pixels)."""
+    n, n_groups, k, size = planes.shape
+    sums = np.zeros((n, len(pairs), k, k))
+    _add_group_products(planes.reshape(n, n_groups, -1), np.array(pairs), sums)
     return sums / size
 
 
@@ -154,6 +162,17 @@ def _add_pair_products(planes: FloatArray, sums: FloatArray) -> None:
         for start in range(0, size, _BLOCK):
             length = min(_BLOCK, size - start)
             _add_products(planes[i], size, planes[i], size, start, length, sums[i])
+
+
+@kernel
+def _add_group_products(groups: FloatArray, pairs: IntArray, sums: FloatArray) -> None:
+    size = groups.shape[2] // sums.shape[2]
+    for i in range(len(groups)):
+        for start in range(0, size, _BLOCK):
+            length = min(_BLOCK, size - start)
+            for pair in range(len(pairs)):
+                a, b = groups[i, pairs[pair, 0]], groups[i, pairs[pair, 1]]
+                _add_products(a, size, b, size, start, length, sums[i, pair])
 
 
 @kernel

@@ -1,7 +1,8 @@
 """The complex steerable pyramid of Portilla and Simoncelli, built from a spectrum."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from sklilp.steerable._fft import filter_spectra, filter_to_real, spectra_of
 from sklilp.steerable._masks import Masks, band_phase
 
 _GROUP_PIXELS = 2**17
+_HIGHPASS, _LOWPASS = "residual_highpass", "residual_lowpass"  # in pyrtools
 
 
 class Scale:
@@ -66,11 +68,12 @@ def _low_frequencies(size: int) -> list[slice]:
 
 
 def pad_images(images: FloatArray, n_scales: int) -> FloatArray:
-    """Reflect the bottom and right of (n, h, w) until it halves `n_scales` times."""
-    rows, cols = (-size % 2**n_scales for size in images.shape[1:])
+    """Reflect the bottom and right of (..., h, w) until it halves `n_scales` times."""
+    rows, cols = (-size % 2**n_scales for size in images.shape[-2:])
     if rows == cols == 0:
         return images
-    return np.pad(images, ((0, 0), (0, rows), (0, cols)), mode="symmetric")
+    leading = [(0, 0)] * (images.ndim - 2)
+    return np.pad(images, [*leading, (0, rows), (0, cols)], mode="symmetric")
 
 
 def every_second(bands: ComplexArray) -> ComplexArray:
@@ -131,6 +134,51 @@ class SteerablePyramid(NamedTuple):
     highpass: FloatArray
     bands: list[ComplexArray]
     lowpass: FloatArray
+
+    def to_pyrtools(self) -> dict[str | tuple[int, int], Any]:
+        """Arrange the parts as the `pyr_coeffs` of a pyrtools pyramid.
+
+        Give them to ``pyrtools.pyrshow``, or assign them to a
+        ``SteerablePyramidFreq(is_complex=True)`` of the same sizes, for `recon_pyr`.
+
+        Returns
+        -------
+        dict
+            Of "residual_highpass", each (scale, orientation) and "residual_lowpass".
+            The arrays are views of this pyramid's.
+        """
+        bands = {
+            (s, k): band
+            for s, scale in enumerate(self.bands)
+            for k, band in enumerate(scale)
+        }
+        return {_HIGHPASS: self.highpass} | bands | {_LOWPASS: self.lowpass}
+
+    @classmethod
+    def from_pyrtools(cls, pyramid: Any) -> Self:
+        """Collect the coefficients of a pyrtools pyramid.
+
+        Parameters
+        ----------
+        pyramid : pyrtools.pyramids.SteerablePyramidFreq, or its `pyr_coeffs`
+            Of an image, made with ``is_complex=True``.
+
+        Returns
+        -------
+        SteerablePyramid
+        """
+        parts = getattr(pyramid, "pyr_coeffs", pyramid)
+        keys = set(parts) if isinstance(parts, Mapping) else set()
+        places = [key for key in keys if isinstance(key, tuple)]
+        scales, orientations = map(range, np.max(places or [(0, 0)], axis=0) + 1)
+        is_whole = keys == {_HIGHPASS, *product(scales, orientations), _LOWPASS}
+        if not (is_whole and np.iscomplexobj(parts[0, 0])):
+            raise ValueError(
+                "from_pyrtools needs a SteerablePyramidFreq made with is_complex=True, "
+                f"or all of its pyr_coeffs; got another {type(pyramid).__name__}."
+            )
+        bands = [np.stack([parts[s, k] for k in orientations]) for s in scales]
+        return cls(np.array(parts[_HIGHPASS]), bands, np.array(parts[_LOWPASS]))
 
 
 def steerable_pyramid(

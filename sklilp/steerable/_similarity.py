@@ -28,8 +28,9 @@ def constraint_similarity(
     Parameters
     ----------
     a, b : array-like of shape (..., n_statistics)
-        Rows from ``JointStatsTransformer(output="raw")``. Leading axes broadcast, so
-        ``a[:, None]`` and ``b`` give every pair.
+        Rows from ``JointStatsTransformer(output="raw")``, both grey or both with
+        ``color=True``. Leading axes broadcast, so ``a[:, None]`` and ``b`` give every
+        pair.
     n_scales, n_orientations, neighborhood : int, default=4, 4, 7
         As when the rows were made.
     per_scale : bool, default=False
@@ -54,8 +55,13 @@ def constraint_similarity(
     >>> constraint_similarity(rows, rows[0])["phase"].round(1)
     array([1. , 0.6])
     """
-    slices, scales = _layout(n_scales, n_orientations, neighborhood)
-    a, b = (_check_rows(rows, len(scales)) for rows in (a, b))
+    sizes = n_scales, n_orientations, neighborhood
+    a, b = (np.asarray(rows, dtype=np.float64) for rows in (a, b))
+    slices, scales = _layout(*sizes, color=False)
+    if a.shape[-1:] != scales.shape:
+        slices, scales = _layout(*sizes, color=True)
+    for rows in a, b:
+        _check_rows(rows, len(scales), sizes)
     if not per_scale:
         return {name: _similarity(a[..., s], b[..., s]) for name, s in slices.items()}
 
@@ -68,21 +74,20 @@ def constraint_similarity(
 
 
 @lru_cache(maxsize=8, typed=True)
-def _layout(*sizes: Any) -> tuple[dict[str, slice], IntArray]:
-    return constraint_slices(*sizes), np.maximum(statistic_scales(*sizes), 0)
+def _layout(*sizes: Any, color: bool) -> tuple[dict[str, slice], IntArray]:
+    return constraint_slices(*sizes, color=color), statistic_scales(*sizes, color=color)
 
 
-def _check_rows(rows: ArrayLike, width: int) -> FloatArray:
-    array = np.asarray(rows, dtype=np.float64)
-    if array.shape[-1:] != (width,):
+def _check_rows(rows: FloatArray, width: int, sizes: tuple[int, ...]) -> None:
+    if rows.shape[-1:] != (width,):
+        grey, color = (len(_layout(*sizes, color=x)[1]) for x in (False, True))
         raise ValueError(
-            f"Rows of {width} statistics are needed; got shape {array.shape}. Use "
-            "JointStatsTransformer(output='raw'), and pass its n_scales, "
-            "n_orientations and neighborhood here."
+            f"Rows of {grey} statistics are needed, or of {color} if both are in "
+            f"colour; got shape {rows.shape}. Use JointStatsTransformer(output='raw'), "
+            "and pass its n_scales, n_orientations and neighborhood here."
         )
-    if not np.isfinite(array).all():
+    if not np.isfinite(rows).all():
         raise ValueError("The statistics contain NaN or infinity.")
-    return array
 
 
 def _similarity(a: FloatArray, b: FloatArray) -> FloatArray:

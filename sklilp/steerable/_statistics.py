@@ -1,29 +1,37 @@
 """Portilla and Simoncelli's joint statistics, in the order of `_layout`."""
 
 from collections.abc import Collection
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from sklilp._core import (
-    BoolArray,
     FloatArray,
     ImagesLike,
     batches,
+    check_flag,
     is_flat,
     moments_of,
     round_up,
     scratch,
     standardize,
 )
-from sklilp._input import STACK_PIXELS, BadImageError, check_images
+from sklilp._input import STACK_PIXELS, BadImageError, Form, check_images
+from sklilp.steerable._color import decorrelate, gamut_of
 from sklilp.steerable._fft import spectra_of
-from sklilp.steerable._layout import CONSTRAINTS, Layout, Statistics, check_layout
+from sklilp.steerable._layout import (
+    CONSTRAINTS,
+    Layout,
+    Relations,
+    Statistics,
+    check_layout,
+)
 from sklilp.steerable._products import (
     add_highpass_power,
     autocorrelate,
     central_moments,
     correlate,
+    cross_correlate,
     parent_products,
     split_bands,
 )
@@ -34,6 +42,8 @@ from sklilp.steerable._pyramid import (
     pad_images,
     refuse_missing,
 )
+from sklilp.steerable._relations import relate_pixels, relate_spectra
+from sklilp.steerable._seams import without_seams
 
 EMPTY_LOWPASS = 1e-6  # of the pixels' variance
 
@@ -48,6 +58,8 @@ def joint_statistics(
     neighborhood: int = 7,
     constraints: Collection[str] = CONSTRAINTS,
     *,
+    color: bool = False,
+    seamless: bool = False,
     channels: str = "auto",
     data_range: float | None = None,
 ) -> FloatArray:
@@ -67,6 +79,13 @@ def joint_statistics(
     constraints : list of str, default=all four
         Among "marginal", "raw_correlation", "magnitude" and "phase". The columns keep
         this order, however they are listed.
+    color : bool, default=False
+        Whether to describe three decorrelated colour planes and their relations, in
+        place of the luminance alone.
+    seamless : bool, default=False
+        Whether to remove the step between opposite borders first, which would otherwise
+        count as an edge, and come back as a seam in a synthesis. The images are then
+        cut to the multiple, and not padded.
     channels, data_range
         As in :class:`~sklilp.JointStatsTransformer`.
 
@@ -82,25 +101,37 @@ def joint_statistics(
     >>> from sklilp.steerable import joint_statistics
     >>> joint_statistics(np.random.default_rng(0).random((3, 64, 64))).shape
     (3, 710)
+    >>> joint_statistics(np.zeros((1, 64, 64, 3)), color=True).shape
+    (1, 2504)
     """
-    layout = check_layout(n_scales, n_orientations, neighborhood, constraints)
-    measure = partial(raw_statistics, layout=layout, wanted=constraints)
-    checked = check_images(images, channels=channels, data_range=data_range)
+    layout = check_layout(n_scales, n_orientations, neighborhood, constraints, color)
+    check_flag("seamless", seamless)
+    measure = partial(
+        raw_statistics, layout=layout, wanted=constraints, seamless=seamless
+    )
+    form: Form = "rgb" if color else "grey"
+    checked = check_images(images, None, form, channels=channels, data_range=data_range)
     return np.array(checked.apply(lambda raster: measure(raster.read())))
 
 
 def raw_statistics(
-    images: FloatArray, /, layout: Layout, wanted: Collection[str] = CONSTRAINTS
+    images: FloatArray,
+    /,
+    layout: Layout,
+    wanted: Collection[str] = CONSTRAINTS,
+    seamless: bool = False,
 ) -> FloatArray:
-    """Do as `joint_statistics` for checked parameters, and (n[, 1], h, w) floats."""
+    """Do as `joint_statistics` for checked parameters, and (n[, channels], h, w)."""
     refuse_missing(images)
-    stack = images.reshape(-1, *images.shape[-2:])
-    padded = tuple(round_up(side, 2**layout.n_scales) for side in stack.shape[1:])
-    is_wanted = _wanted_columns(layout, tuple(wanted))
-    rows = np.zeros((len(stack), len(is_wanted)))
-    for batch in batches(len(stack), padded, 2 * STACK_PIXELS):
-        _measure(stack[batch], layout, wanted, out=layout.split(rows[batch]))
-    rows = rows if is_wanted.all() else rows[:, is_wanted]
+    stack = images.reshape(-1, layout.n_planes, *images.shape[-2:])
+    padded = tuple(round_up(side, 2**layout.n_scales) for side in stack.shape[2:])
+    prepare = without_seams if seamless else pad_images
+    measure = _color_rows if layout.n_planes > 1 else full_rows
+    columns = layout.columns(wanted)
+    rows = np.empty((len(stack), len(columns)))
+    for batch in batches(len(stack), (layout.n_planes, *padded), 2 * STACK_PIXELS):
+        pixels = prepare(stack[batch], layout.n_scales)
+        rows[batch] = measure(pixels, layout, wanted)[:, columns]
     if not np.abs(rows).max() < np.finfo(images.dtype).max:
         raise BadImageError(
             f"has values up to {np.abs(images).max():.3g}, too high for its statistics "
@@ -109,16 +140,42 @@ def raw_statistics(
     return rows.astype(images.dtype)
 
 
-@lru_cache(maxsize=16)
-def _wanted_columns(layout: Layout, wanted: tuple[str, ...]) -> BoolArray:
-    return np.isin(layout.owners(), wanted)
+def _color_rows(rgb: FloatArray, layout: Layout, wanted: Collection[str]) -> FloatArray:
+    """Return the full rows of padded images (n, 3, h, w)."""
+    planes, covariances = decorrelate(rgb)
+    rows = full_rows(planes, layout, wanted)
+    # The planes' own covariances are now 0. Those taken out tell the way back to RGB.
+    relations = layout.relations(rows)
+    relations.covariance[:], relations.gamut[:] = covariances, gamut_of(rgb)
+    return rows
+
+
+def full_rows(
+    planes: FloatArray, layout: Layout, wanted: Collection[str]
+) -> FloatArray:
+    """Measure padded (n, n_planes, h, w). The gamut, and what is not wanted, are 0."""
+    n, n_planes, *shape = planes.shape
+    rows = np.zeros((n, layout.width))
+    own, relations = (
+        np.zeros((n * n_planes, layout.plane_width)),
+        layout.relations(rows),
+    )
+    _measure(planes.reshape(-1, *shape), layout, wanted, layout.split(own), relations)
+    layout.planes(rows)[:] = own.reshape(n, n_planes, -1)
+    return rows
 
 
 def _measure(
-    images: FloatArray, layout: Layout, wanted: Collection[str], out: Statistics
+    padded: FloatArray,
+    layout: Layout,
+    wanted: Collection[str],
+    out: Statistics,
+    relations: Relations,
 ) -> None:
-    """Fill in the `wanted` statistics of (n, h, w), whose first axis `out` shares."""
-    padded = pad_images(images, layout.n_scales)
+    """Fill in the `wanted` statistics of n images' planes, (n * n_planes, h, w).
+
+    `out` has an entry for each plane, and `relations` one for each image.
+    """
     pixels = moments_of(padded)
     extent = pixels.high - pixels.low
     # At mean 0 and range 1 no power overflows, whatever the gain.
@@ -128,7 +185,9 @@ def _measure(
     standardize(unit, pixels.mean, gain)
     scales = [Scale(spectra_of(unit), layout.n_orientations)]
     variance, skew, kurtosis = moments(unit, 0, ddof=1)
-    del padded, unit
+    if layout.pairs and "marginal" in wanted:
+        relate_pixels(unit, layout, relations)
+    del unit
     for _ in range(layout.n_scales):
         scales.append(scales[-1].coarser())
 
@@ -144,7 +203,7 @@ def _measure(
             if "raw_correlation" in wanted:
                 out.lowpass[:, s] = autocorrelate(lowpass, layout.neighborhood)
     if "magnitude" in wanted or "phase" in wanted:
-        _measure_bands(scales[:-1], layout.neighborhood, wanted, out)
+        _measure_bands(scales[:-1], layout, wanted, out, relations)
     for covariances in (
         out.highpass,
         out.lowpass,
@@ -154,10 +213,19 @@ def _measure(
         out.phase,
     ):
         covariances.T[:] *= extent**2
+    if layout.pairs:
+        relate_spectra(scales[:-1], layout, wanted, relations)
+        products = layout.pair_products(extent.reshape(-1, layout.n_planes))
+        for covariances in relations.covariances:
+            covariances.T[:] *= products.T
 
 
 def _measure_bands(
-    scales: list[Scale], neighborhood: int, wanted: Collection[str], out: Statistics
+    scales: list[Scale],
+    layout: Layout,
+    wanted: Collection[str],
+    out: Statistics,
+    relations: Relations,
 ) -> None:
     """Fill in the covariances of the bands' magnitudes and phases.
 
@@ -165,18 +233,24 @@ def _measure_bands(
     bands again, so every scale is transformed only once.
     """
     n, k = len(scales[0].spectra), scales[0].n_orientations
+    n_planes = layout.n_planes
     is_pair = np.arange(k)[:, None] < np.arange(k)
     phase = out.phase.reshape(*out.phase.shape[:-1], 2, k)
 
     planes = [_empty_planes(scale, n) for scale in scales[1:]]
     for s, scale in enumerate(scales):
-        for part in batches(n, scale.shape, _CACHED_PIXELS):
+        for images in batches(n // n_planes, (n_planes, *scale.shape), _CACHED_PIXELS):
+            part = slice(images.start * n_planes, images.stop * n_planes)
             children = planes[s - 1][:, part] if s else _finest_planes(scale, part)
             magnitudes, reals = children
             if "magnitude" in wanted:
                 unflattened = magnitudes.reshape(-1, k, *scale.shape)
-                out.auto[part, s] = autocorrelate(unflattened, neighborhood)
+                out.auto[part, s] = autocorrelate(unflattened, layout.neighborhood)
                 out.cross[part, s] = correlate(magnitudes)[:, is_pair]
+                if layout.pairs:
+                    by_plane = magnitudes.reshape(-1, n_planes, *magnitudes.shape[1:])
+                    between = cross_correlate(by_plane, layout.pairs)
+                    relations.magnitudes[images, :, s] = between
             if s == len(scales) - 1:
                 continue
             groups = scales[s + 1].band_groups(part, scale.shape, _PARENT_GAIN)

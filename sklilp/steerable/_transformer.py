@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklilp._base import Extractor, ImageTransformer
 from sklilp._core import FloatArray, Planes, check_choice, check_flag, check_int
 from sklilp.steerable._features import JointFeatures
-from sklilp.steerable._layout import CONSTRAINTS, Layout, check_layout, statistic_names
+from sklilp.steerable._layout import CONSTRAINTS, Layout, check_layout
 from sklilp.steerable._statistics import raw_statistics
 from sklilp.steerable.synthesis import synthesize
 
@@ -42,8 +42,13 @@ class JointStatsTransformer(ImageTransformer):
         Keep only the features that hold when the image is turned by any angle. It needs
         4 or more orientations.
     color : bool, default=False
-        Add features of the hues, of the red-green and yellow-blue planes, and of how
-        they go with luminance. Grey and colour images may be mixed.
+        Add columns for the red-green and yellow-blue planes, and for how they go with
+        luminance. The raw vector then has 2504 entries, and `inverse_transform` gives
+        RGB. Grey and colour images may be mixed.
+    seamless : bool, default=False
+        Remove the step between an image's opposite borders before the raw statistics
+        are taken, so that `inverse_transform` makes a texture with no seam. The
+        features never see that step.
     channels : {"auto", "alpha", "bands"}, default="auto"
         What an image's channels are. "auto" takes one for grey and three for RGB, and
         the last of two or four for alpha if it looks like it. "bands" takes any
@@ -108,6 +113,7 @@ class JointStatsTransformer(ImageTransformer):
         constraints: Sequence[str] = CONSTRAINTS,
         rotation_invariant: bool = False,
         color: bool = False,
+        seamless: bool = False,
         channels: str = "auto",
         data_range: float | None = None,
         image_shape: Sequence[int] | None = None,
@@ -122,6 +128,7 @@ class JointStatsTransformer(ImageTransformer):
         self.constraints = constraints
         self.rotation_invariant = rotation_invariant
         self.color = color
+        self.seamless = seamless
         self.channels = channels
         self.data_range = data_range
         self.image_shape = image_shape
@@ -145,15 +152,15 @@ class JointStatsTransformer(ImageTransformer):
 
         Returns
         -------
-        ndarray of shape (n_images, height, width)
-            Grey, in the units that `transform` saw: 0 to 1 if it was given uint8.
+        ndarray of shape (n_images, height, width), with a last axis of 3 if `color`
+            In the units that `transform` saw: 0 to 1 if it was given uint8.
         """
         check_is_fitted(self)
         self._check_params()
         if self.output != "raw":
             raise ValueError(
-                'inverse_transform needs output="raw", without color or '
-                "rotation_invariant: the features hold too little to make an image."
+                'inverse_transform needs output="raw": the features hold too little '
+                "to make an image."
             )
         shape = self.image_shape_ if image_shape is None else image_shape
         if shape is None:
@@ -164,25 +171,35 @@ class JointStatsTransformer(ImageTransformer):
         return synthesize(
             X,
             shape,
-            **self._layout()._asdict(),
+            n_scales=self.n_scales,
+            n_orientations=self.n_orientations,
+            neighborhood=self.neighborhood,
             constraints=self.constraints,
+            color=self.color,
+            seamless=self.seamless,
             random_state=self.random_state,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
 
     def _check_params(self) -> None:
-        self._layout()
         check_choice("output", self.output, ("features", "raw"))
+        self._layout()
         check_flag("rotation_invariant", self.rotation_invariant)
+        check_flag("seamless", self.seamless)
         if not isinstance(self.random_state, np.random.RandomState | None):
             check_int("random_state", self.random_state, 0, 2**32 - 1)
-        for option in ("rotation_invariant", "color"):
-            if getattr(self, option) and self.output == "raw":
-                raise ValueError(
-                    f'{option}=True needs output="features": the raw statistics are '
-                    "those of the luminance, in fixed orientations."
-                )
+        if self.rotation_invariant and self.output == "raw":
+            raise ValueError(
+                'rotation_invariant=True needs output="features": the raw statistics '
+                "are in fixed orientations."
+            )
+        has_bands = isinstance(self.channels, str) and self.channels == "bands"
+        if self.color and has_bands and self.output == "raw":
+            raise ValueError(
+                'With output="raw", color=True needs RGB images. Leave out color, for '
+                'the mean of the bands, or channels="bands".'
+            )
         if self.rotation_invariant and self.n_orientations < 4:
             raise ValueError(
                 "rotation_invariant=True needs n_orientations of at least 4; "
@@ -191,7 +208,8 @@ class JointStatsTransformer(ImageTransformer):
 
     def _layout(self) -> Layout:
         sizes = self.n_scales, self.n_orientations, self.neighborhood
-        return check_layout(*sizes, self.constraints)
+        is_raw = self.output == "raw"
+        return check_layout(*sizes, self.constraints, self.color if is_raw else False)
 
     def _features(self, planes: Planes) -> JointFeatures:
         constraints = tuple(self.constraints)
@@ -200,12 +218,16 @@ class JointStatsTransformer(ImageTransformer):
         )
 
     def _grey_extractor(self) -> Extractor:
-        wanted = tuple(self.constraints)
-        return partial(raw_statistics, layout=self._layout(), wanted=wanted)
+        return partial(
+            raw_statistics,
+            layout=self._layout(),
+            wanted=tuple(self.constraints),
+            seamless=self.seamless,
+        )
 
     def _feature_names(self) -> list[str]:
         if self.output == "raw":
-            return statistic_names(*self._layout(), self.constraints)
+            return self._layout().names(self.constraints)
         return super()._feature_names()
 
     def _tells_brightness(self) -> bool:

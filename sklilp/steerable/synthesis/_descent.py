@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
@@ -14,10 +15,22 @@ from sklilp.steerable.synthesis._loss import Loss
 from sklilp.steerable.synthesis._noise import amplitudes
 from sklilp.steerable.synthesis._placement import align, center, is_lone_object
 
-_GOAL = 0.02  # the mismatch at which to stop: a similarity of 0.99
-_OBJECT_GOAL = 0.007  # Errors that a texture hides show on a smooth surface.
 _PATIENCE = 3  # rounds
 _PROGRESS = 0.85  # the share to which the loss must fall within them
+
+
+class Goals(NamedTuple):
+    """Mismatches at which to stop. One of 0.02 is a similarity of 0.99."""
+
+    texture: float
+    lone_object: float  # Errors that a texture hides show on a smooth surface.
+    enough: float  # not worth a fresh start
+    rounds: float  # after which `enough` will do
+
+
+_GREY = Goals(texture=0.02, lone_object=0.007, enough=0.07, rounds=math.inf)
+# Colour closes the last few percent slowly, with little change that the eye can see.
+_COLOR = Goals(texture=0.05, lone_object=0.02, enough=0.09, rounds=8)
 
 
 class Descent:
@@ -25,17 +38,25 @@ class Descent:
 
     def __init__(self, loss: Loss, image: FloatArray) -> None:
         self.loss = loss
-        self._amplitudes = amplitudes(loss.target.octaves, image.shape)
+        self._amplitudes = np.stack(
+            [amplitudes(x, image.shape[1:]) for x in loss.target.octaves]
+        )
         self._history: list[float] = []  # the loss after each round
         self._steps: Iterator[Point]
-        self.mismatch, self._goal = math.inf, _GOAL
+        self.goals = _COLOR if loss.target.model.pairs else _GREY
+        self.mismatch, self._goal = math.inf, self.goals.texture
         self._begin(loss.evaluate(image))
 
     @property
     def is_over(self) -> bool:
         recent = self._history[-_PATIENCE - 1 :]
         is_stuck = len(recent) > _PATIENCE and recent[-1] >= _PROGRESS * recent[0]
-        return is_stuck or self.mismatch < self._goal
+        will_do = self.is_close and len(self._history) >= self.goals.rounds
+        return is_stuck or will_do or self.mismatch < self._goal
+
+    @property
+    def is_close(self) -> bool:
+        return self.mismatch < self.goals.enough
 
     @property
     def image(self) -> FloatArray:
@@ -55,7 +76,7 @@ class Descent:
         self._history.append(self.step(n_steps).loss)
         target = self.loss.target
         is_object = is_lone_object(self.point.image)
-        self._goal = _OBJECT_GOAL if is_object else _GOAL
+        self._goal = self.goals.lone_object if is_object else self.goals.texture
         if is_object:
             if len(self._history) % _PATIENCE == 0:
                 self._consider(align(self.point.image, target), tolerance=0.98)
@@ -77,4 +98,4 @@ class Descent:
 
 def _filter(gains: FloatArray, gradient: FloatArray) -> FloatArray:
     """Let each frequency move in proportion to its amplitude in the target."""
-    return scipy.fft.irfft2(scipy.fft.rfft2(gradient) * gains, gradient.shape)
+    return scipy.fft.irfft2(scipy.fft.rfft2(gradient) * gains, gradient.shape[1:])

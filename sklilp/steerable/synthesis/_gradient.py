@@ -8,12 +8,12 @@ that same inverse FFT.
 import numpy as np
 import scipy.fft
 
-from sklilp._core import ComplexArray, FloatArray
+from sklilp._core import ComplexArray, FloatArray, scratch
 from sklilp.steerable._fft import filter_spectra
 from sklilp.steerable._layout import Statistics
 from sklilp.steerable._masks import band_phase
 from sklilp.steerable._products import split_bands
-from sklilp.steerable._pyramid import Scale, pad_images
+from sklilp.steerable._pyramid import Scale, flatten, pad_images
 from sklilp.steerable._statistics import EMPTY_LOWPASS, moments
 from sklilp.steerable.synthesis._adjoints import (
     add_mixtures,
@@ -23,48 +23,66 @@ from sklilp.steerable.synthesis._adjoints import (
     polar_parts,
 )
 from sklilp.steerable.synthesis._model import Model
+from sklilp.steerable.synthesis._relation_adjoints import (
+    add_through_cross_spectra,
+    through_joint_moments,
+)
+
+# One part of some bands (k, pixels), its slopes, and its weights with the parents'.
+_Children = tuple[FloatArray, FloatArray, FloatArray]
 
 
 def statistics_gradient(
     image: FloatArray, weights: FloatArray, model: Model
 ) -> FloatArray:
-    """Differentiate ``weights @ statistics`` at a float32 image of about unit contrast.
+    """Differentiate ``weights @ full_row`` at float32 planes of about unit contrast.
 
-    The weights of the pixels' minimum and maximum are not used.
+    The weights of the pixels' minimum and maximum, and of the gamut, are not used.
     """
-    groups = model.split(weights.astype(np.float32))
-    pixels = pad_images(image[None], model.n_scales)
-    pixels = pixels - pixels.mean()
+    weights = weights.astype(np.float32)
+    groups, relations = model.by_plane(weights), model.relations(weights)
+    pixels = pad_images(image, model.n_scales)
+    pixels = pixels - pixels.mean(axis=(1, 2), keepdims=True)
     scales = [Scale(scipy.fft.fft2(pixels), model.n_orientations)]
     for _ in range(model.n_scales):
         scales.append(scales[-1].coarser())
 
-    reach, floor = model.neighborhood // 2, EMPTY_LOWPASS * float(pixels.var())
+    size, reach = pixels[0].size, model.neighborhood // 2
+    floors = [EMPTY_LOWPASS * float(plane.var()) for plane in pixels]
     slopes = [
-        _through_lowpass(x, groups, s, reach, floor) for s, x in enumerate(scales)
+        _through_lowpass(x, groups, s, reach, floors) for s, x in enumerate(scales)
     ]
     of_products = groups.auto, groups.cross, groups.parent, groups.phase
-    needs_bands = any(group.any() for group in of_products)
+    needs_bands = any(x.any() for x in (*of_products, relations.magnitudes))
     for s in reversed(range(model.n_scales)):
         if needs_bands:
-            coarser = scales[s + 1] if s < model.n_scales - 1 else None
-            of_bands, of_parents = _through_bands(scales[s], coarser, groups, s, reach)
-            slopes[s] += _through_masks(of_bands, scales[s])
-            if of_parents is not None:
-                slopes[s + 1] += _through_masks(of_parents, scales[s + 1])
+            _add_through_bands(scales, model, weights, s, slopes)
+        if relations.bands.any():
+            masks, of_bands = scales[s].masks.bands, relations.bands[:, s]
+            add_through_cross_spectra(scales[s], masks, model, of_bands, slopes[s])
         rows, cols = (
-            np.fft.ifftshift(np.arange(n) - n // 2) for n in slopes[s + 1].shape
+            np.fft.ifftshift(np.arange(n) - n // 2) for n in scales[s + 1].shape
         )
-        slopes[s][rows[:, None], cols] += slopes[s + 1]
+        slopes[s][:, rows[:, None], cols] += slopes[s + 1]
 
-    highpass = (1 - scales[0].masks.lowpass[0]) * (2 * groups.highpass / pixels.size**2)
-    slopes[0] += highpass * scales[0].spectra[0].conj()
-    gradient = scipy.fft.fft2(slopes[0]).real
-    of_mean, of_variance, of_skew, of_kurtosis, _, _ = groups.pixel
-    of_pixels = _through_moments(pixels, of_variance, of_skew, of_kurtosis, 0, ddof=1)
-    gradient += of_pixels[0]
-    gradient += of_mean / pixels.size - gradient.mean()
-    return _through_padding(gradient, image.shape)
+    finest = scales[0]
+    highpass = 1 - finest.masks.lowpass[0]
+    for spectrum, out, weight in zip(
+        finest.spectra, slopes[0], groups.highpass, strict=True
+    ):
+        out += highpass * (2 * weight / size**2) * spectrum.conj()
+    if relations.highpass.any():
+        of_highpass = relations.highpass[:, None, None] * np.array([1, 0], np.float32)
+        masks = finest.masks.highpass
+        add_through_cross_spectra(finest, masks, model, of_highpass, slopes[0])
+    gradient = scipy.fft.fft2(slopes[0], overwrite_x=True).real
+    if relations.covariance.any() or relations.moments.any():
+        gradient += through_joint_moments(pixels, model, relations)
+    for plane, out, of_pixel in zip(pixels, gradient, groups.pixel, strict=True):
+        of_mean, of_variance, of_skew, of_kurtosis, _, _ = of_pixel
+        out += _through_moments(plane, of_variance, of_skew, of_kurtosis, 0, ddof=1)
+        out += of_mean / size - out.mean()
+    return np.stack([_through_padding(plane, image.shape[1:]) for plane in gradient])
 
 
 def _through_moments(
@@ -75,8 +93,8 @@ def _through_moments(
     floor: float,
     ddof: int = 0,
 ) -> FloatArray:
-    """Return the slopes of a plane (1, h, w) with mean 0."""
-    variance, skew, kurtosis = (x.item() for x in moments(plane, floor, ddof))
+    """Return the slopes of a plane (h, w) with mean 0."""
+    variance, skew, kurtosis = (x.item() for x in moments(plane[None], floor, ddof))
     if variance <= floor:
         return np.zeros_like(plane)
     of_variance -= (1.5 * skew * of_skew + 2 * kurtosis * of_kurtosis) / variance
@@ -87,49 +105,84 @@ def _through_moments(
 
 
 def _through_lowpass(
-    scale: Scale, groups: Statistics, s: int, reach: int, floor: float
+    scale: Scale, groups: Statistics, s: int, reach: int, floors: list[float]
 ) -> ComplexArray:
-    """Return the slopes (h, w) of a scale's spectrum that come by its lowpass image."""
+    """Return the slopes of a scale's spectra that come by its lowpass images."""
     lowpass = scale.lowpass()
-    slopes = lagged_slopes(lowpass, groups.lowpass[s, None] / lowpass.size, reach)
-    slopes += _through_moments(lowpass, 0, groups.skew[s], groups.kurtosis[s], floor)
-    return _inverse_fft(slopes.astype(np.complex64))[0] * scale.masks.lowpass[0]
+    slopes = lagged_slopes(lowpass, groups.lowpass[:, s] / lowpass[0].size, reach)
+    for plane, floor in enumerate(floors):
+        of_moments = 0, groups.skew[plane, s], groups.kurtosis[plane, s]
+        slopes[plane] += _through_moments(lowpass[plane], *of_moments, floor)
+    of_spectra = _inverse_fft(slopes.astype(np.complex64))
+    of_spectra *= scale.masks.lowpass
+    return of_spectra
 
 
-def _through_bands(
-    scale: Scale, coarser: Scale | None, groups: Statistics, s: int, reach: int
-) -> tuple[ComplexArray, ComplexArray | None]:
-    """Return the slopes (k, h, w) of a scale's bands, and of their parents if any."""
-    bands = scale.bands()[0]
-    k, size = len(bands), bands[0].size
-    magnitudes, reals = np.empty((2, k, size), np.float32)
-    split_bands(bands.reshape(1, k, size), 0, magnitudes[None], reals[None])
+def _add_through_bands(
+    scales: list[Scale],
+    model: Model,
+    weights: FloatArray,
+    s: int,
+    slopes: list[ComplexArray],
+) -> None:
+    """Add to the `slopes` of the spectra what comes by scale s's bands and parents."""
+    scale, groups = scales[s], model.by_plane(weights)
+    bands = flatten(scale.bands())
+    n, k, size = bands.shape
+    magnitudes, reals = scratch((2, n, k, size), np.float32)
+    split_bands(bands, 0, magnitudes, reals)
 
     of_magnitudes = lagged_slopes(
-        magnitudes.reshape(bands.shape), groups.auto[s] / size, reach
-    ).reshape(k, size)
-    of_reals = np.zeros_like(reals)
-    cross = np.zeros((k, k), np.float32)
-    cross[np.triu_indices(k, 1)] = groups.cross[s] / size
-    add_mixtures(magnitudes, cross + cross.T, of_magnitudes)
+        magnitudes.reshape(n * k, *scale.shape),
+        groups.auto[:, s].reshape(n * k, -1) / size,
+        model.neighborhood // 2,
+    ).reshape(n * k, size)
+    cross = _cross_weights(model, weights, s) / size
+    add_mixtures(magnitudes.reshape(n * k, size), cross, of_magnitudes)
 
-    of_parents = None
-    if coarser is not None:
-        parents = coarser.bands(scale.shape).ravel()
-        parts = polar_parts(parents).reshape(3 * k, size)
-        of_parts = np.zeros_like(parts)
-        for children, of_children, weights, kind in (
-            (magnitudes, of_magnitudes, groups.parent[s] / size, slice(k)),
-            (reals, of_reals, groups.phase[s] / size, slice(k, None)),
-        ):
-            add_mixtures(parts[kind], weights, of_children)
-            add_mixtures(children, weights.T.copy(), of_parts[kind])
-        of_parents = parent_slopes(parents, of_parts.reshape(3, -1))
-        of_parents = of_parents.reshape(bands.shape)
+    for plane, of_lengths in enumerate(of_magnitudes.reshape(n, k, size)):
+        of_reals = _zeros((k, size))
+        if s < model.n_scales - 1:
+            coarser = Scale(scales[s + 1].spectra[plane, None], k)
+            of_parents = _through_parents(
+                coarser.bands(scale.shape)[0],
+                (magnitudes[plane], of_lengths, groups.parent[plane, s] / size),
+                (reals[plane], of_reals, groups.phase[plane, s] / size),
+            )
+            slopes[s + 1][plane] += _through_masks(of_parents, coarser)
+        of_lengths -= of_lengths.mean(axis=1, keepdims=True)
+        of_bands = band_slopes(
+            bands[plane].ravel(), of_lengths.ravel(), of_reals.ravel()
+        )
+        slopes[s][plane] += _through_masks(of_bands.reshape(k, *scale.shape), scale)
 
-    of_magnitudes -= of_magnitudes.mean(axis=1, keepdims=True)
-    of_bands = band_slopes(bands.ravel(), of_magnitudes.ravel(), of_reals.ravel())
-    return of_bands.reshape(bands.shape), of_parents
+
+def _cross_weights(model: Model, weights: FloatArray, s: int) -> FloatArray:
+    """Return the symmetric weights of the products of all planes' magnitudes."""
+    n, k = model.n_planes, model.n_orientations
+    blocks = np.zeros((n, n, k, k), np.float32)
+    for plane, within in enumerate(model.by_plane(weights).cross[:, s]):
+        blocks[plane, plane][np.triu_indices(k, 1)] = within
+    blocks[np.triu_indices(n, 1)] = model.relations(weights).magnitudes[:, s]
+    upper = blocks.swapaxes(1, 2).reshape(n * k, n * k)
+    return upper + upper.T
+
+
+def _through_parents(
+    parents: ComplexArray, by_length: _Children, by_phase: _Children
+) -> ComplexArray:
+    """Return the slopes of parents (k, h, w), and add to those of their children."""
+    k = len(parents)
+    parts = polar_parts(parents.ravel()).reshape(3 * k, -1)
+    of_parts = _zeros(parts.shape)
+    for (children, of_children, weights), kind in (
+        (by_length, slice(k)),
+        (by_phase, slice(k, None)),
+    ):
+        add_mixtures(parts[kind], weights, of_children)
+        add_mixtures(children, weights.T.copy(), of_parts[kind])
+    of_parents = parent_slopes(parents.ravel(), of_parts.reshape(3, -1))
+    return of_parents.reshape(parents.shape)
 
 
 def _through_masks(of_bands: ComplexArray, scale: Scale) -> ComplexArray:
@@ -144,6 +197,12 @@ def _through_masks(of_bands: ComplexArray, scale: Scale) -> ComplexArray:
 def _inverse_fft(planes: ComplexArray, gain: complex = 1) -> ComplexArray:
     keep_all = np.ones((1, *planes.shape[1:]), np.float32)
     return filter_spectra(planes, keep_all, gain=gain)[:, 0]
+
+
+def _zeros(shape: tuple[int, ...]) -> FloatArray:
+    zeros = scratch(shape, np.float32)
+    zeros.fill(0)
+    return zeros
 
 
 def _through_padding(slopes: FloatArray, shape: tuple[int, ...]) -> FloatArray:

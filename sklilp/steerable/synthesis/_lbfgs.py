@@ -18,7 +18,7 @@ _BACKTRACKS = 10
 
 
 class Point(NamedTuple):
-    """An image and its loss. The gradient costs more, so it waits to be called."""
+    """Planes (n, h, w) and their loss. The costlier gradient waits to be called."""
 
     image: FloatArray
     loss: float
@@ -38,7 +38,7 @@ def descend(
     point: Point,
 ) -> Iterator[Point]:
     """Yield points of ever lower loss, until none can be found."""
-    memory = min(max(6, _MEMORY_PIXELS // point.image.size), 40)
+    memory = min(max(6, _MEMORY_PIXELS // point.image[0].size), 40)
     steps: deque[_Step] = deque(maxlen=memory)
     gradient = point.gradient()
     smooth = precondition(gradient)
@@ -104,17 +104,19 @@ def _search_line(
 def _dot(a: FloatArray, b: FloatArray) -> float:
     """Unlike BLAS, give the same sum with any number of threads."""
     total = 0.0
-    for row in range(len(a)):
-        part = np.float32(0)
-        for col in range(a.shape[1]):
-            part += a[row, col] * b[row, col]
-        total += float(part)
+    for plane in range(len(a)):
+        for row in range(a.shape[1]):
+            part = np.float32(0)
+            for col in range(a.shape[2]):
+                part += a[plane, row, col] * b[plane, row, col]
+            total += float(part)
     return total
 
 
 @kernel
 def _add_multiple(out: FloatArray, factor: float, other: FloatArray) -> None:
     single = np.float32(factor)
-    for row in range(len(out)):
-        for col in range(out.shape[1]):
-            out[row, col] += single * other[row, col]
+    for plane in range(len(out)):
+        for row in range(out.shape[1]):
+            for col in range(out.shape[2]):
+                out[plane, row, col] += single * other[plane, row, col]

@@ -7,11 +7,15 @@ from typing import Self
 import numpy as np
 
 from sklilp._core import FloatArray
-from sklilp.steerable._layout import statistic_scales
 from sklilp.steerable.synthesis._gradient import statistics_gradient
 from sklilp.steerable.synthesis._lbfgs import Point
 from sklilp.steerable.synthesis._target import Target
-from sklilp.steerable.synthesis._weights import natural_sizes, whiteners
+from sklilp.steerable.synthesis._weights import (
+    MomentWeights,
+    natural_sizes,
+    source_units,
+    whiteners,
+)
 
 _EXTREMES = slice(4, 6)  # the pixels' minimum and maximum, which act as bounds
 _BOUNDS_WEIGHT = 10
@@ -25,23 +29,32 @@ class Loss:
     """
 
     def __init__(self, target: Target, constraints: Collection[str]) -> None:
-        model, row, _ = target
+        model, row = target.model, target.row
         self.target, self._constraints = target, constraints
-        self._bounds = row[_EXTREMES].tolist() if "marginal" in constraints else None
-        owners, scales = model.owners(), statistic_scales(*model)
+        self._bounds = self._moments = None
+        if "marginal" in constraints:
+            self._bounds = model.by_plane(row).pixel[:, _EXTREMES].tolist()
+            self._moments = MomentWeights(target) if model.pairs else None
+        owners, scales = model.owners(), model.scales()
         self._measured = np.isin(owners, list(constraints))
+        model.by_plane(self._measured).pixel[:, _EXTREMES] = False
         self._parts = (
             np.unique(owners, return_inverse=True)[1] * (scales.max() + 1) + scales
         )
+        # The joint moments are large, and would hide the other marginals.
+        model.relations(self._parts).moments[:] = self._parts.max() + 1
 
-        sizes = natural_sizes(target)
-        norms, natural = (np.bincount(self._parts, x**2) for x in (row, sizes))
+        sizes, units = natural_sizes(target), source_units(target)
+        norms, natural = (
+            np.bincount(self._parts, (units * x) ** 2) for x in (row, sizes)
+        )
         # A part can be all zeros, as a grating's phase statistics are.
-        self._relative = 1 / (norms + 1e-2 * natural)[self._parts]
-        self._exactly_relative = 1 / (norms + 1e-6 * natural)[self._parts]
+        self._relative = units**2 / (norms + 1e-2 * natural)[self._parts]
+        self._exactly_relative = units**2 / (norms + 1e-6 * natural)[self._parts]
         # Coarse scales have few coefficients, and would otherwise limit every step.
         self._gains = 1 / sizes / 2 ** (scales / 2)
-        scaled = model.split(row / sizes)
+        model.relations(self._gains).moments[:] = 0  # They have their own weights.
+        scaled = model.by_plane(row / sizes)
         self._whiteners = [
             whiteners(group, model.neighborhood)
             for group in (scaled.lowpass, scaled.auto)
@@ -50,8 +63,11 @@ class Loss:
     def evaluate(self, image: FloatArray) -> Point:
         errors = self._errors(image)
         slopes = self._weigh(errors)
-        excess, pull = self._excess(image), _BOUNDS_WEIGHT / image.size
-        loss = (slopes * errors).sum() + pull * np.square(excess).sum(dtype=float)
+        excess, pull = self._excess(image), _BOUNDS_WEIGHT / image[0].size
+        squares = np.square(excess).sum(dtype=float)
+        if self.target.gamut:
+            squares += self.target.gamut.add_excess(image, excess)
+        loss = (slopes * errors).sum() + pull * squares
 
         def gradient() -> FloatArray:
             return statistics_gradient(image, slopes, self.target.model) + pull * excess
@@ -59,7 +75,10 @@ class Loss:
         return Point(image, float(loss) / 2, gradient)
 
     def clip(self, image: FloatArray) -> FloatArray:
-        return image.clip(*self._bounds) if self._bounds else image
+        clipped = self._clip_planes(image)
+        if self.target.gamut:
+            self.target.gamut.project(clipped)
+        return clipped
 
     def mismatch(self, image: FloatArray) -> float:
         """Return the largest relative error of any part."""
@@ -76,25 +95,28 @@ class Loss:
         return np.sqrt(np.bincount(self._parts, squares))
 
     def _errors(self, image: FloatArray) -> FloatArray:
-        model, row, _ = self.target
-        found = row.copy()
-        found[self._measured] = model.measure(image, self._constraints)
-        found[_EXTREMES] = row[_EXTREMES]
-        return found - row
+        found = self.target.model.measure(image, self._constraints)
+        return np.where(self._measured, found - self.target.row, 0)
 
     def _weigh(self, errors: FloatArray) -> FloatArray:
         scaled = self._gains * errors
-        groups = self.target.model.split(scaled)
+        groups = self.target.model.by_plane(scaled)
         for group, matrices in zip(
             (groups.lowpass, groups.auto), self._whiteners, strict=True
         ):
             group[:] = np.einsum("...ij,...j", matrices, group)
-        return self._gains * scaled + self._relative * errors
+        slopes = self._gains * scaled + self._relative * errors
+        return slopes + self._moments.slopes(errors) if self._moments else slopes
+
+    def _clip_planes(self, image: FloatArray) -> FloatArray:
+        if not self._bounds:
+            return image
+        return image.clip(*np.array(self._bounds, image.dtype).T[..., None, None])
 
     def _excess(self, image: FloatArray) -> FloatArray:
         """Return how far pixels pass the bounds, or the two extremes fall short."""
-        excess = image - self.clip(image)
-        if self._bounds:
-            extremes = [int(image.argmin()), int(image.argmax())]
-            excess.flat[extremes] = image.flat[extremes] - self._bounds
+        excess = image - self._clip_planes(image)
+        for plane, out, bounds in zip(image, excess, self._bounds or (), strict=False):
+            extremes = [int(plane.argmin()), int(plane.argmax())]
+            out.flat[extremes] = plane.flat[extremes] - bounds
         return excess

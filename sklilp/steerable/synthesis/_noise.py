@@ -20,16 +20,29 @@ def colored_noise(
     shape: tuple[int, ...],
     rng: np.random.Generator,
     gathered: bool = False,
+    tiles: bool = False,
 ) -> FloatArray:
-    """Draw Gaussian noise with mean 0 and variance 1, shared as in `octaves`.
+    """Draw Gaussian planes with mean 0 and variance 1, shared as in their `octaves`.
 
-    It is cut from a larger piece, so its opposite borders differ as a photograph's do.
-    The statistics hold that false edge, which would otherwise form inside the image.
+    Unless it `tiles`, it is cut from a larger piece, so its opposite borders differ as
+    a photograph's do. The statistics hold that false edge, which would otherwise form
+    inside the image.
     `gathered` fades the noise away from the middle, which suits a lone object.
     """
     larger = tuple(scipy.fft.next_fast_len(size + size // 2, True) for size in shape)
-    white = scipy.fft.rfft2(rng.standard_normal(larger, np.float32))
-    noise = scipy.fft.irfft2(white * amplitudes(octaves, larger), larger)
+    whole = shape if tiles else larger
+    return np.stack([_noise_plane(x, whole, shape, rng, gathered) for x in octaves])
+
+
+def _noise_plane(
+    octaves: FloatArray,
+    whole: tuple[int, ...],
+    shape: tuple[int, ...],
+    rng: np.random.Generator,
+    gathered: bool,
+) -> FloatArray:
+    white = scipy.fft.rfft2(rng.standard_normal(whole, np.float32))
+    noise = scipy.fft.irfft2(white * amplitudes(octaves, whole), whole)
     noise = noise[: shape[0], : shape[1]]
     if gathered:
         window = np.outer(np.hanning(shape[0]), np.hanning(shape[1]))

@@ -2,7 +2,8 @@
 
 Borders are circular, so an object may form across them. And the kurtosis of a coarse,
 sparsely sampled lowpass image depends on where the object lies between the samples,
-which small changes to single pixels cannot mend.
+which small changes to single pixels cannot mend. Images are (n_planes, h, w), and the
+first plane tells where the object is.
 """
 
 import numpy as np
@@ -19,14 +20,14 @@ _POSITIONS = 16  # tried along each axis, between two samples
 
 def is_lone_object(image: FloatArray) -> bool:
     """Tell contrast that gathers in one place from that of a texture."""
-    return bool((np.abs(_centroid(image)) > _GATHERED).all())
+    return bool((np.abs(_centroid(image[0])) > _GATHERED).all())
 
 
 def center(image: FloatArray, n_scales: int) -> FloatArray:
     """Roll an object towards the middle, by whole samples of the coarsest scale."""
-    padded, period = pad_images(image[None], n_scales)[0], 2**n_scales
+    padded, period = pad_images(image[0], n_scales), 2**n_scales
     position = np.angle(_centroid(padded)) / (2 * np.pi) % 1 * padded.shape
-    periods = np.round(((np.array(image.shape) - 1) / 2 - position) / period)
+    periods = np.round(((np.array(image.shape[1:]) - 1) / 2 - position) / period)
     return _roll(image, period * periods.astype(int), n_scales)
 
 
@@ -41,15 +42,15 @@ def align(image: FloatArray, target: Target) -> FloatArray:
     """Roll an image to where its two coarsest lowpass images have the best moments."""
     model, period = target.model, 2**target.model.n_scales
     offsets = np.arange(-period // 2, period // 2, max(1, period // _POSITIONS))
-    pixels = pad_images(image[None], model.n_scales)
+    pixels = pad_images(image[:1], model.n_scales)
     scale = Scale(scipy.fft.fft2(pixels - pixels.mean()), model.n_orientations)
-    wanted, errors = model.split(target.row), np.zeros(len(offsets) ** 2)
+    wanted, errors = model.by_plane(target.row), np.zeros(len(offsets) ** 2)
     for s in range(model.n_scales + 1):
         if s >= model.n_scales - 1:
             lowpass = _shifted(scale, offsets / 2**s).lowpass()
             _, skew, kurtosis = moments(lowpass, EMPTY_LOWPASS)
-            errors += (skew - wanted.skew[s]) ** 2
-            errors += (kurtosis - wanted.kurtosis[s]) ** 2
+            errors += (skew - wanted.skew[0, s]) ** 2
+            errors += (kurtosis - wanted.kurtosis[0, s]) ** 2
         if s < model.n_scales:
             scale = scale.coarser()
     row, col = divmod(int(errors.argmin()), len(offsets))
@@ -58,8 +59,8 @@ def align(image: FloatArray, target: Target) -> FloatArray:
 
 def _roll(image: FloatArray, offsets: IntArray, n_scales: int) -> FloatArray:
     """Roll an image as the pyramid sees it, with its padding."""
-    rolled = np.roll(pad_images(image[None], n_scales)[0], offsets, (0, 1))
-    return np.ascontiguousarray(rolled[: image.shape[0], : image.shape[1]])
+    rolled = np.roll(pad_images(image, n_scales), offsets, (1, 2))
+    return np.ascontiguousarray(rolled[:, : image.shape[1], : image.shape[2]])
 
 
 def _shifted(scale: Scale, offsets: FloatArray) -> Scale:

@@ -14,7 +14,7 @@ from sklilp.steerable.synthesis._target import Target
 
 _ROUND = 10  # steps between looks at the mismatch
 _WARM_UP = 25  # steps on the constraints that need no bands, before each descent
-_ENOUGH = 0.07  # a mismatch that is not worth a fresh start
+_COLOR_WARM_UP = 15  # in each of two stages
 _RESTARTS = 8
 _RESTART_PIXELS = 2**16  # Larger images have the room to escape a local minimum.
 _CLEAR_GAIN = 0.7  # the share of the best loss that a fresh start must get under
@@ -50,12 +50,25 @@ def _starts(
 ) -> Iterator[Descent]:
     """Yield descents from fresh noise, of which every second suits a lone object."""
     loss = Loss(target, constraints)
-    cheap = [name for name in ("marginal", "raw_correlation") if name in constraints]
+    warm_ups = [(Loss(target, names), n) for names, n in _warm_ups(target, constraints)]
     for index in range(1 + min(_RESTARTS, _RESTART_PIXELS // math.prod(shape))):
-        image = colored_noise(target.octaves, shape, rng, gathered=index % 2 == 1)
-        if cheap:
-            image = Descent(Loss(target, cheap), image).step(_WARM_UP).image
+        gathered = index % 2 == 1
+        image = colored_noise(target.octaves, shape, rng, gathered, target.tiles)
+        # Without the marginals, gathered noise would spread out again.
+        for cheap_loss, n_steps in warm_ups[-1:] if gathered else warm_ups:
+            image = Descent(cheap_loss, image).step(n_steps).image
         yield Descent(loss, image)
+
+
+def _warm_ups(
+    target: Target, constraints: Collection[str]
+) -> list[tuple[list[str], int]]:
+    """List the constraints that need no bands, and the steps to take on them first."""
+    cheap = [name for name in ("marginal", "raw_correlation") if name in constraints]
+    if target.model.pairs and len(cheap) == 2:
+        # A pixel seldom leaves one of a few distinct colours, so spacing comes first.
+        return [(["raw_correlation"], _COLOR_WARM_UP), (cheap, _COLOR_WARM_UP)]
+    return [(cheap, _WARM_UP)] if cheap else []
 
 
 def _best_descent(starts: Iterator[Descent], rounds: Iterator[int]) -> Descent:
@@ -63,7 +76,7 @@ def _best_descent(starts: Iterator[Descent], rounds: Iterator[int]) -> Descent:
     best = first = next(starts)
     for descent in chain([first], starts):
         descent.run(rounds)
-        if descent.mismatch < _ENOUGH:
+        if descent.is_close:
             return descent
         if descent.point.loss < _CLEAR_GAIN * best.point.loss:
             best = descent
@@ -76,10 +89,12 @@ def _even_out(descent: Descent, rounds: Iterator[int]) -> FloatArray:
     """Where no exact match was found, let the good parts give way to the worst."""
     best = descent
     for _ in range(_REWEIGHTINGS):
-        if not _ENOUGH < best.mismatch < _HOPELESS:
+        if best.is_close or best.mismatch >= _HOPELESS:
             break
         image = descent.point.image
-        descent = Descent(descent.loss.with_emphasis(image, _ENOUGH / 1.5), image)
+        descent = Descent(
+            descent.loss.with_emphasis(image, best.goals.enough / 1.5), image
+        )
         descent.run(islice(rounds, 3))
         best = min(best, descent, key=lambda candidate: candidate.mismatch)
     return best.image

@@ -1,4 +1,4 @@
-"""What the search aims at: a row of statistics, brought to mean 0 and variance 1."""
+"""What the search aims at: statistics, brought to planes of mean 0 and variance 1."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from sklilp._core import FloatArray
 from sklilp.steerable._layout import Statistics
+from sklilp.steerable.synthesis._gamut import Gamut
 from sklilp.steerable.synthesis._model import Model
 from sklilp.steerable.synthesis._noise import colored_noise
 
@@ -15,14 +16,17 @@ FAINT = 1e-4  # a share of the pixels' variance that can hardly be seen
 
 class Target(NamedTuple):
     model: Model
-    row: FloatArray  # of full width
-    octaves: FloatArray  # the variance of the highpass, each scale and the lowpass
+    row: FloatArray  # a full row
+    octaves: FloatArray  # (planes, N + 2): variances of the highpass, scales, lowpass
+    shares: FloatArray  # (planes,): of the variance, before each plane's was made 1
+    gamut: Gamut | None = None
+    tiles: bool = False  # whether the source had no step between opposite borders
 
 
 def estimate_variances(
     wanted: Statistics, model: Model, constraints: Collection[str]
 ) -> tuple[float, FloatArray]:
-    """Return the pixels' variance and each octave's share, as far as they are known.
+    """Return a plane's variance and each octave's share, as far as they are known.
 
     They only set the units, the start and the step sizes, so a rough guess will do.
     """
@@ -46,7 +50,7 @@ def make_target(
     row: FloatArray,
     model: Model,
     constraints: Collection[str],
-    variance: float,
+    variances: FloatArray,
     octaves: FloatArray,
     shape: tuple[int, int],
     rng: np.random.Generator,
@@ -56,10 +60,15 @@ def make_target(
     The stand-ins are not imposed. They tell the natural size of the other statistics.
     """
     unit = row.astype(float)
-    pixel, _, _, *covariances = model.split(unit)
-    pixel[:2], pixel[4:] = (0, 1), (pixel[4:] - pixel[0]) / np.sqrt(variance)
+    pixel, _, _, *covariances = model.by_plane(unit)
+    pixel[:, 4:] = (pixel[:, 4:] - pixel[:, :1]) / np.sqrt(variances)[:, None]
+    pixel[:, :2] = 0, 1
     for group in covariances:
-        group /= variance
+        group.T[:] /= variances
+    relations = model.relations(unit)
+    relations.covariance[:] = relations.gamut[:] = 0  # Both were of other planes.
+    for group in relations.covariances:
+        group.T[:] /= model.pair_products(np.sqrt(variances))
     missing = ~np.isin(model.owners(), list(constraints))
     unit[missing] = model.measure(colored_noise(octaves, shape, rng))[missing]
-    return Target(model, unit, octaves)
+    return Target(model, unit, octaves, variances / variances.sum())
