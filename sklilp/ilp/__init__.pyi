@@ -1,3 +1,4 @@
+from ._conversions import from_dtcwt, to_dtcwt
 from ._product import interlevel_product
 from ._pyramid import SUBBAND_ANGLES, ILPPyramid
 from ._transformer import ILPTransformer
@@ -8,5 +9,7 @@ __all__ = [
     "ILPPyramid",
     "ILPTransformer",
     "PhaseGMM",
+    "from_dtcwt",
     "interlevel_product",
+    "to_dtcwt",
 ]
