@@ -2,6 +2,8 @@
 
 Run as ``python -m benchmarks.synthesis``. ``--data DATA`` adds the images in that
 folder's ``kth_tips`` and ``aerial``. ``--speed`` times the two packages instead.
+``--color`` measures colour and its time beside grey's, on ``dtd`` and ``aerial`` too if
+there is ``--data``; ``--seamless`` does so with that option.
 """
 
 import argparse
@@ -11,8 +13,11 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
+from scipy.spatial import KDTree
 from skimage import data
 from skimage.feature import match_template
+from sklearn.datasets import load_sample_image
 
 from benchmarks.classification import load
 from benchmarks.tables import print_header, print_row
@@ -98,10 +103,85 @@ def report_sets(folder):
         print_row(name, len(worst), (worst >= BAR).sum(), np.median(worst), worst.min())
 
 
-def time_ours(source, n_scales, **params):
+def color_sources():
+    crops = {
+        "tissue": data.immunohistochemistry()[:256, :256],
+        "galaxies": data.hubble_deep_field()[:256, :256],
+        "retina": data.retina()[400:656, 600:856],
+        "fur": data.chelsea()[:256, 100:356],
+        "petals": load_sample_image("flower.jpg")[110:366, 180:436],
+        "trees": load_sample_image("china.jpg")[-256:, -256:],
+    }
+    return {name: crop / np.float32(255) for name, crop in crops.items()}
+
+
+def last_of_each_class(folder):
+    paths = [max(x.iterdir()) for x in sorted(folder.iterdir()) if x.is_dir()]
+    images = {path.parent.name: Image.open(path).convert("RGB") for path in paths}
+    return {name: np.asarray(x) / np.float32(255) for name, x in images.items()}
+
+
+def covariance_error(image, source):
+    """Return the largest error in the channels' covariance, over its largest entry."""
+    found, wanted = (np.cov(x.reshape(-1, 3).T) for x in (image, source))
+    return np.abs(found - wanted).max() / wanted.max()
+
+
+def foreign_color(image, source):
+    """Return the distance to the nearest colour of `source` that 99% of pixels keep."""
+    palette = KDTree(np.unique(source.reshape(-1, 3), axis=0))
+    return 255 * np.percentile(palette.query(image.reshape(-1, 3))[0], 99)
+
+
+def timed(function, *args, **params):
     start = time.process_time()
-    image = imitate(source, n_scales=n_scales, **params)
-    return time.process_time() - start, similarities(image, source, n_scales).min()
+    return function(*args, **params), time.process_time() - start
+
+
+def report_color(folder, seamless):
+    sources = color_sources()
+    for name in ("dtd", "aerial") if folder else ():
+        sources |= last_of_each_class(folder / name)
+    rows = joint_statistics([sources["tissue"]], color=True)
+    synthesize(rows, (32, 32), color=True, max_iter=10)  # to compile
+
+    times = "Grey (s)", "Colour (s)", "Ratio"
+    print_header("Colour", "Source", *CONSTRAINTS, "Covariance", "Foreign", *times)
+    for name, source in sources.items():
+        seconds = []
+        for color in False, True:
+            options = {"color": color, "seamless": seamless}
+            rows = joint_statistics([source], **options)
+            (image,), spent = timed(
+                synthesize, rows, source.shape[:2], random_state=0, **options
+            )
+            seconds.append(spent)
+        found = joint_statistics([image], **options)
+        scores = constraint_similarity(found, rows, per_scale=True).values()
+        print_row(
+            name,
+            *(score.min() for score in scores),
+            f"{covariance_error(image, source):.1%}",
+            f"{foreign_color(image, source):.0f}",
+            *(f"{x:.1f}" for x in (*seconds, seconds[1] / seconds[0])),
+        )
+
+
+def report_color_rows():
+    print_header("CPU ms for an RGB image's row", "Side", "Grey", "Colour", "Ratio")
+    for side in 64, 256, 512:
+        images = [data.immunohistochemistry()[:side, :side]] * (512 // side)
+        runs = [
+            [timed(joint_statistics, images, color=color)[1] for color in (False, True)]
+            for _ in range(10)
+        ]
+        grey, color = 1000 * np.min(runs, axis=0) / len(images)
+        print_row(side, f"{grey:.2f}", f"{color:.2f}", f"{color / grey:.1f}")
+
+
+def time_ours(source, n_scales, **params):
+    image, seconds = timed(imitate, source, n_scales=n_scales, **params)
+    return seconds, similarities(image, source, n_scales).min()
 
 
 def run_plenoptic(source, n_scales):
@@ -163,9 +243,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--color", action="store_true")
+    parser.add_argument("--seamless", action="store_true")
     arguments = parser.parse_args()
     if arguments.speed:
         report_speed()
+    elif arguments.color or arguments.seamless:
+        report_color(arguments.data, arguments.seamless)
+        report_color_rows()
     else:
         report_quality()
         report_sets(arguments.data)

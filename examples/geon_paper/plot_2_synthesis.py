@@ -22,7 +22,7 @@ choices = {"All four": CONSTRAINTS} | {
     for name in CONSTRAINTS
 }
 
-stats = JointStatsTransformer(output="raw", random_state=2)
+stats = JointStatsTransformer(output="raw", seamless=True, random_state=2)
 figure, axes = plt.subplots(2, 6, figsize=(12, 4.4), layout="constrained")
 for row, source in zip(axes, sources, strict=True):
     images = [source]

@@ -278,7 +278,8 @@ def test_parameters_alone_set_the_columns(sizes, output):
         ({"rotation_invariant": "yes"}, "rotation_invariant"),
         ({"rotation_invariant": True, "n_orientations": 2}, "at least 4"),
         ({"rotation_invariant": True, "output": "raw"}, 'needs output="features"'),
-        ({"color": True, "output": "raw"}, 'needs output="features"'),
+        ({"color": True, "output": "raw", "channels": "bands"}, "needs RGB images"),
+        ({"seamless": "yes"}, "seamless"),
     ],
 )
 def test_bad_parameters_are_named(photograph, params, message):

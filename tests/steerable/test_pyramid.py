@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sklilp.steerable import _masks, steerable_pyramid
+from sklilp.steerable import SteerablePyramid, _masks, steerable_pyramid
 
 
 @pytest.mark.filterwarnings("ignore:Unable to import IPython")
@@ -17,14 +17,48 @@ def test_equals_pyrtools(shape, n_scales, n_orientations, dtype):
     pyramid = steerable_pyramid(image, n_scales, n_orientations)
     oracle = SteerablePyramidFreq(image, n_scales, n_orientations - 1, is_complex=True)
 
-    ours = {"residual_highpass": pyramid.highpass, "residual_lowpass": pyramid.lowpass}
-    for s, bands in enumerate(pyramid.bands):
-        ours |= {(s, k): band for k, band in enumerate(bands)}
-    assert ours.keys() == oracle.pyr_coeffs.keys()
+    ours = pyramid.to_pyrtools()
+    assert list(ours) == list(oracle.pyr_coeffs)
     for key, expected in oracle.pyr_coeffs.items():
         assert ours[key].real.dtype == dtype
         # pyrtools interpolates its filters from tables.
         np.testing.assert_allclose(ours[key], expected, atol=2e-4 * abs(expected).max())
+
+
+@pytest.mark.filterwarnings("ignore:Unable to import IPython")
+def test_pyrtools_inverts_our_pyramid_and_we_read_its_own():
+    from pyrtools.pyramids import SteerablePyramidFreq
+
+    image, other = np.random.default_rng(0).random((2, 32, 48))
+    theirs = SteerablePyramidFreq(other, 2, order=2, is_complex=True)
+    expected = steerable_pyramid(other, 2, 3)
+    for given in theirs, dict(reversed(theirs.pyr_coeffs.items())):
+        highpass, bands, lowpass = SteerablePyramid.from_pyrtools(given)
+        for found, wanted in zip(
+            (highpass, *bands, lowpass),
+            (expected.highpass, *expected.bands, expected.lowpass),
+            strict=True,
+        ):
+            np.testing.assert_allclose(found, wanted, atol=1e-3)
+
+    theirs.pyr_coeffs = steerable_pyramid(image, 2, 3).to_pyrtools()
+    np.testing.assert_allclose(theirs.recon_pyr(), image, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda parts: {key: part.real for key, part in parts.items()},
+        lambda parts: {key: part for key, part in parts.items() if key != (1, 0)},
+        lambda parts: parts[0, 0],
+    ],
+    ids=["real", "incomplete", "array"],
+)
+def test_only_a_whole_complex_pyramid_converts(spoil):
+    with pytest.raises(ValueError, match="is_complex=True"):
+        SteerablePyramid.from_pyrtools(
+            spoil(steerable_pyramid(np.eye(16)).to_pyrtools())
+        )
 
 
 @pytest.mark.parametrize("k", range(4))

@@ -51,7 +51,8 @@ def _starts(
     """Yield descents from fresh noise, of which every second suits a lone object."""
     loss = Loss(target, constraints)
     warm_ups = [(Loss(target, names), n) for names, n in _warm_ups(target, constraints)]
-    for index in range(1 + min(_RESTARTS, _RESTART_PIXELS // math.prod(shape))):
+    size = target.model.n_planes * math.prod(shape)
+    for index in range(1 + min(_RESTARTS, _RESTART_PIXELS // size)):
         gathered = index % 2 == 1
         image = colored_noise(target.octaves, shape, rng, gathered, target.tiles)
         # Without the marginals, gathered noise would spread out again.
