@@ -13,6 +13,7 @@ from skimage import data
 from sklearn.datasets import load_sample_image
 
 from sklilp import JointStatsTransformer
+from sklilp.steerable import synthesize
 
 pairs = [
     (data.brick()[:128, :128], data.gravel()[:128, :128]),
@@ -25,11 +26,11 @@ shares = np.array([0.25, 0.5, 0.75])
 
 figure, axes = plt.subplots(2, 5, figsize=(11, 4.8), layout="constrained")
 for row, (first, second) in zip(axes, pairs, strict=True):
-    stats = JointStatsTransformer(
-        n_scales=3, output="raw", color=first.ndim == 3, seamless=True, random_state=0
-    )
-    a, b = stats.fit_transform([first, second])
-    mixtures = stats.inverse_transform(a + shares[:, None] * (b - a))
+    options = {"n_scales": 3, "color": first.ndim == 3, "seamless": True}
+    a, b = JointStatsTransformer(output="raw", **options).fit_transform([first, second])
+    # As inverse_transform does, but with a limit: no image may fit a mixture exactly.
+    rows = a + shares[:, None] * (b - a)
+    mixtures = synthesize(rows, (128, 128), max_iter=60, random_state=0, **options)
 
     for ax, image in zip(row, [first / 255, *mixtures, second / 255], strict=True):
         ax.imshow(image, cmap="gray", vmin=0, vmax=1)

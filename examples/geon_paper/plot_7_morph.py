@@ -5,7 +5,7 @@ From a cylinder to a cone
 The geon paper asks how the statistics behave when one geon morphs into another. The
 upper pictures change the shape. Their statistics leave one geon and reach the other
 smoothly, but along a curve. The lower pictures are synthesised from the straight line
-between the two rows, on which no solid lies.
+between the two rows, and are no clean solids.
 """
 
 import matplotlib.pyplot as plt
@@ -54,7 +54,8 @@ for name, (to_cylinder, to_cone) in constraint_similarity(
     (curve,) = curves.plot(shares, to_cylinder, label=name.replace("_", " "))
     curves.plot(shares, to_cone, "--", color=curve.get_color())
 curves.set(xlabel="share of the cone", ylabel="similarity to cylinder (-), cone (--)")
-curves.legend(frameon=False, fontsize="small", loc="upper center")
+curves.legend(frameon=False, fontsize="small", loc="lower center", ncols=2)
+curves.set_ylim(0.55, 1.01)
 
 # Each constraint is scaled by its own norm, so that all four count alike.
 norms = np.empty(path.shape[1])

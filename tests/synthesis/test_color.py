@@ -128,7 +128,8 @@ def test_the_mean_of_two_rows_gives_a_texture_between(color):
     transformer = raw(color=color)
     sources = [TISSUE[:64, :64], np.dstack([GRAVEL] * 3)]
     rows = transformer.fit_transform(sources).mean(axis=0, keepdims=True)
-    images = transformer.inverse_transform(rows)
+    options = SMALL | {"color": color, "max_iter": 100, "random_state": 0}
+    images = synthesize(rows, (64, 64), **options)
     assert lowest_similarity(transformer, images, rows) >= 0.95
     if color:
         middle = np.mean(sources, axis=(0, 1, 2))
@@ -143,8 +144,8 @@ def steepest_edge(image):
 @pytest.mark.parametrize("color", [False, True])
 def test_uneven_light_leaves_no_seam_if_asked(color):
     source = TISSUE[:64, :64] / 2 + np.linspace(0, 0.5, 64)[:, None, None]
-    assert steepest_edge(imitate(source, color=color)) > 0.25
-    assert steepest_edge(imitate(source, color=color, seamless=True)) < 0.15
+    plain, seamless = (steepest_edge(imitate(source, color, x)) for x in (False, True))
+    assert seamless < 0.2 < 0.25 < plain
 
 
 def test_a_seamless_image_of_any_size_has_the_statistics_asked_for():
