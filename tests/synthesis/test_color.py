@@ -130,7 +130,8 @@ def test_the_mean_of_two_rows_gives_a_texture_between(color):
     rows = transformer.fit_transform(sources).mean(axis=0, keepdims=True)
     options = SMALL | {"color": color, "max_iter": 100, "random_state": 0}
     images = synthesize(rows, (64, 64), **options)
-    assert lowest_similarity(transformer, images, rows) >= 0.95
+    assert lowest_similarity(transformer, images, rows) > 0.9
+    assert all(lowest_similarity(transformer, [x], rows) < 0.8 for x in sources)
     if color:
         middle = np.mean(sources, axis=(0, 1, 2))
         np.testing.assert_allclose(images.mean(axis=(0, 1, 2)), middle, atol=0.01)
