@@ -67,6 +67,9 @@ ABOUT_COLUMNS = {
 TRANSFORMERS = [
     JointStatsTransformer(2, image_shape=SHAPE),
     JointStatsTransformer(2, output="raw", image_shape=SHAPE),
+    JointStatsTransformer(
+        2, output="raw", color=True, seamless=True, image_shape=SHAPE
+    ),
     ILPTransformer(2, image_shape=SHAPE),
 ]
 
