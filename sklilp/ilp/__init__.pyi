@@ -1,3 +1,4 @@
+from ._conversions import from_dtcwt, to_dtcwt
 from ._features import ILPFeatures
 from ._product import MAX_LEVELS, interlevel_product
 from ._pyramid import SUBBAND_ANGLES, ILPPyramid
@@ -14,5 +15,7 @@ __all__ = [
     "PhaseGMM",
     "SubbandFeatures",
     "SubbandMeans",
+    "from_dtcwt",
     "interlevel_product",
+    "to_dtcwt",
 ]
