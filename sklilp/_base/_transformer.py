@@ -1,4 +1,4 @@
-"""What the two image transformers share: everything but their features."""
+"""What the image transformers share: everything but their features."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -61,7 +61,7 @@ class ImageTransformer(
     ABC,
     auto_wrap_output_keys=None,  # type: ignore[call-arg]
 ):
-    """A transformer that describes each image by itself, and so learns nothing."""
+    """A transformer that describes each image by itself."""
 
     output: str
     color: bool
@@ -89,6 +89,9 @@ class ImageTransformer(
     def _allows_missing(self) -> bool:
         return True
 
+    def _learn(self, images: Images, expected: Expected) -> None:
+        """Learn what the features need, if anything, before an image is described."""
+
     def fit(self, X: ImagesLike, y: Any = None) -> Self:
         """Check the parameters and the images, and note their size and scale.
 
@@ -105,6 +108,7 @@ class ImageTransformer(
         images = self._open(X, self._checked_form())
         expected = self._expected_in_fit(images)
         seen = list(self._map_stacks(expected.see, images))
+        self._learn(images, expected)
         self._remember(X, images, seen, expected.n_bands)
         return self
 
@@ -142,6 +146,7 @@ class ImageTransformer(
         """
         images = self._open(X, self._checked_form())
         expected, seen = self._expected_in_fit(images), []
+        self._learn(images, expected)
 
         def noting(results: Iterable[tuple[Seen, Any]]) -> Iterator[Any]:
             for facts, result in results:
