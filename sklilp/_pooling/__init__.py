@@ -10,6 +10,7 @@ from sklilp._pooling._base import Means, NamedMeans, Pooling, Weights
 from sklilp._pooling._grid import Axis, Grid
 from sklilp._pooling._image import WholeImages
 from sklilp._pooling._measures import pooled_at
+from sklilp._pooling._presence import presence, summed_area
 from sklilp._pooling._regions import Regions
 from sklilp._pooling._windows import Spans, Windows
 
@@ -25,4 +26,6 @@ __all__ = [
     "WholeImages",
     "Windows",
     "pooled_at",
+    "presence",
+    "summed_area",
 ]

@@ -1,3 +1,4 @@
+from ._features import JointFeatures
 from ._layout import (
     CONSTRAINTS,
     Layout,
@@ -13,6 +14,7 @@ from .synthesis import synthesize
 
 __all__ = [
     "CONSTRAINTS",
+    "JointFeatures",
     "JointStatsTransformer",
     "Layout",
     "SteerablePyramid",
