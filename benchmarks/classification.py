@@ -1,8 +1,9 @@
-"""Accuracy of the features with few labelled images, beside training-free peers.
+"""Accuracy of the features with few labelled images, beside their peers.
 
-Run as ``python -m benchmarks.classification DATA``, where DATA holds the folders
-``kth_tips`` and ``aerial``, each with one subfolder of images for each class. The peers
-need plenoptic, torchwavelets and scikit-image, and take most of the time.
+Run as ``python -m benchmarks.classification DATA [TABLE ...]``, where DATA holds the
+folders ``kth_tips``, ``aerial`` and ``dtd``, each with one subfolder of images for each
+class, and ``search``. The peers need plenoptic, torchwavelets, scikit-image and
+transformers. The table ``times`` takes about a minute, and all of them about an hour.
 """
 
 import argparse
@@ -21,8 +22,9 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.networks import NETWORKS, network_rows
 from benchmarks.tables import print_header, print_row
-from sklilp import ILPTransformer, JointStatsTransformer
+from sklilp import ILPTransformer, JointStatsTransformer, TextureEncoder
 
 TRAINING_SIZES = (5, 40)
 
@@ -34,20 +36,47 @@ def load(folder, color=False):
     return images, np.array([path.parent.name for path in paths])
 
 
+def load_other_aerial(folder):
+    """Return grey scenes at the size of the others. A name begins with its class."""
+    paths = sorted(Path(folder).glob("*.jpg"))
+    images = [np.asarray(Image.open(p).convert("L").resize((256, 256))) for p in paths]
+    return images, np.array([path.name[0] for path in paths])
+
+
+def splits(labels, per_class, n_splits=10):
+    n_train = per_class * len(set(labels))
+    splitter = StratifiedShuffleSplit(n_splits, train_size=n_train, random_state=0)
+    return splitter.split(labels, labels)
+
+
+def classifier(*transformers):
+    steps = StandardScaler(), LogisticRegression(max_iter=2000)
+    return make_pipeline(*transformers, *steps)
+
+
 def accuracy(rows, labels, per_class, test_rows=None, n_splits=10):
     """Return the mean accuracy, in percent, with `per_class` training images a class.
 
-    Test images are described by `test_rows`, if given. No extractor here learns from
-    the images, so each image's row is computed once for all the splits.
+    Test images are described by `test_rows`, if given. This is for extractors that
+    learn nothing, so that each image's row is computed once for all the splits.
     """
     test_rows = rows if test_rows is None else test_rows
-    n_train = per_class * len(set(labels))
-    splits = StratifiedShuffleSplit(n_splits, train_size=n_train, random_state=0)
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
     scores = [
-        model.fit(rows[train], labels[train]).score(test_rows[test], labels[test])
-        for train, test in splits.split(rows, labels)
+        classifier()
+        .fit(rows[train], labels[train])
+        .score(test_rows[test], labels[test])
+        for train, test in splits(labels, per_class, n_splits)
     ]
+    return 100 * np.mean(scores)
+
+
+def encoder_accuracy(images, labels, per_class):
+    """Do as `accuracy`, with an encoder that learns from each split's training part."""
+    scores = []
+    for train, test in splits(labels, per_class):
+        model = classifier(TextureEncoder(color=images[0].ndim == 3, random_state=0))
+        model.fit([images[i] for i in train], labels[train])
+        scores.append(model.score([images[i] for i in test], labels[test]))
     return 100 * np.mean(scores)
 
 
@@ -145,6 +174,46 @@ def both_accuracies(rows, labels):
     return " / ".join(f"{accuracy(rows, labels, n):.1f}" for n in TRAINING_SIZES)
 
 
+def report_networks(networks, sets, originals):
+    """The networks see the `originals`: each set in colour, if it has any."""
+    print_header("Accuracy, 5 / 40 images a class", "Features", *sets)
+    union = [(our_rows(OURS["Their union"], x), labels) for x, labels in sets.values()]
+    print_row("The two fixed transformers", *(both_accuracies(*x) for x in union))
+    cells = (
+        " / ".join(f"{encoder_accuracy(*data, n):.1f}" for n in TRAINING_SIZES)
+        for data in sets.values()
+    )
+    print_row("`TextureEncoder`", *cells)
+    for name, extract in networks.items():
+        print_row(name, *(both_accuracies(extract(x), y) for x, y in originals))
+
+
+def report_focus(images, labels):
+    """Train on 20 sharp images a class, and test on others, sharp and blurred."""
+    sigmas = 0, 1, 2
+    print_header("KTH-TIPS out of focus", "Features", *(f"{s} px" for s in sigmas))
+    train, test = next(splits(labels, 20))
+    sharp, known = [images[i] for i in train], labels[train]
+    tests = [[ndimage.gaussian_filter(images[i], s) for i in test] for s in sigmas]
+    blurs = np.random.default_rng(0).uniform(0.5, 2, len(sharp))
+    copies = sharp + list(map(ndimage.gaussian_filter, sharp, blurs)), np.tile(known, 2)
+    encoder = TextureEncoder(random_state=0)
+    cases = {
+        "`ILPTransformer`": (ILPTransformer(), sharp, known),
+        "`ILPTransformer(levels=(3, 4))`": (
+            ILPTransformer(levels=(3, 4)),
+            sharp,
+            known,
+        ),
+        "`ILPTransformer`, with blurred copies": (ILPTransformer(), *copies),
+        "`TextureEncoder`": (encoder, sharp, known),
+        "`TextureEncoder`, with blurred copies": (encoder, *copies),
+    }
+    for name, (transformer, X, y) in cases.items():
+        model = classifier(transformer).fit(X, y)
+        print_row(name, *(f"{100 * model.score(x, labels[test]):.1f}" for x in tests))
+
+
 def report_accuracy(extractors, sets):
     print_header("Accuracy, 5 / 40 images a class", "Features", "Grey columns", *sets)
     for name, extract in extractors.items():
@@ -206,38 +275,94 @@ def report_ablation(sets):
         print_row(title, *cells)
 
 
-def report_times(extractors, images):
+def best_times(calls, clock=time.process_time, repeats=5):
+    """Return each call's least seconds. They take turns, so all meet the same load."""
+    seconds = dict.fromkeys(calls, np.inf)
+    for _ in range(repeats):
+        for name, call in calls.items():
+            start = clock()
+            call()
+            seconds[name] = min(seconds[name], clock() - start)
+    return seconds
+
+
+def report_peer_times(extractors, images):
     print_header("CPU time on one thread", "Features", "ms an image, 256x256 grey")
     coefficients = ILPTransformer(output="coefficients").fit_transform
-    for name, extract in (extractors | {"ILP coefficients": coefficients}).items():
-        seconds = []
-        for _ in range(3):
-            start = time.process_time()
-            extract(images)
-            seconds.append(time.process_time() - start)
-        print_row(name, f"{1000 * min(seconds) / len(images):.1f}")
+    extractors = extractors | {"ILP coefficients": coefficients}
+    calls = {name: partial(extract, images) for name, extract in extractors.items()}
+    for name, seconds in best_times(calls, repeats=3).items():
+        print_row(name, f"{1000 * seconds / len(images):.1f}")
+
+
+def report_times(grey, color, n_jobs):
+    """Time the encoder at 224x224 pixels. With more than one job, take wall time."""
+    clock = time.process_time if n_jobs == 1 else time.perf_counter
+    calls, counts = {}, {"DINOv2-small": 2}
+    for title, images in {"grey": grey[:24], "colour": color[:24]}.items():
+        options = {"color": title == "colour", "n_jobs": n_jobs}
+        union = make_union(JointStatsTransformer(**options), ILPTransformer(**options))
+        both = {"The two fixed transformers": union}
+        both["`TextureEncoder`"] = TextureEncoder(**options, random_state=0)
+        for name, transformer in both.items():
+            transform = transformer.fit(images).transform
+            calls[f"{name}, {title}"] = partial(transform, images)
+    for name, network in NETWORKS.items():
+        calls[name] = partial(network_rows, network, color[: counts.get(name, 24)])
+
+    print_header(f"Time with n_jobs={n_jobs}", "Features", "ms an image, 224x224")
+    for name, seconds in best_times(calls, clock).items():
+        print_row(name, 1000 * seconds / counts.get(name, 24))
+
+    fit = TextureEncoder(random_state=0, n_jobs=n_jobs).fit
+    fits = {count: partial(fit, grey[:count]) for count in (50, 400)}
+    print_header("`TextureEncoder.fit`", "Grey images", "Seconds")
+    for count, seconds in best_times(fits, clock, repeats=1).items():
+        print_row(count, seconds)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("tables", nargs="*", help="their names; by default all")
     parser.add_argument("--cache", help="a folder that keeps the peers' features")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="ours, in the table `times`"
+    )
     arguments = parser.parse_args()
-    sets = {
-        "KTH-TIPS": load(arguments.data / "kth_tips"),
-        "Aerial, grey": load(arguments.data / "aerial"),
-        "Aerial, colour": load(arguments.data / "aerial", color=True),
-    }
+    kth = load(arguments.data / "kth_tips")
+    aerial, dtd = (load(arguments.data / x, color=True) for x in ("aerial", "dtd"))
+    grey_aerial, grey_dtd = (load(arguments.data / x) for x in ("aerial", "dtd"))
+    sets = {"KTH-TIPS": kth, "Aerial, grey": grey_aerial, "Aerial, colour": aerial}
+    wild = {"KTH-TIPS": kth, "Aerial": aerial, "DTD": grey_dtd}
+
+    cached = Memory(arguments.cache, verbose=0).cache
     ours = {name: partial(our_rows, kinds) for name, kinds in OURS.items()}
-    cached_rows = Memory(arguments.cache, verbose=0).cache(peer_rows)
-    cached = {name: partial(cached_rows, peer) for name, peer in PEERS.items()}
-    uncached = {name: partial(peer_rows, peer) for name, peer in PEERS.items()}
+    peers = {name: partial(cached(peer_rows), x) for name, x in PEERS.items()}
+    uncached = {name: partial(peer_rows, x) for name, x in PEERS.items()}
+    networks = {name: partial(cached(network_rows), x) for name, x in NETWORKS.items()}
+
+    def report_left_out():
+        other = load_other_aerial(arguments.data / "search")
+        resnet = {"ResNet-18": networks["ResNet-18"]}
+        report_networks(resnet, {"Other aerial scenes": other}, [other])
+
+    tables = {
+        "networks": partial(report_networks, networks, wild, [kth, aerial, dtd]),
+        "left-out": report_left_out,
+        "times": partial(report_times, grey_dtd[0], dtd[0], arguments.jobs),
+        "focus": partial(report_focus, *kth),
+        "peers": partial(report_accuracy, ours | peers, sets),
+        "turned": partial(report_turned, ours | peers, *kth),
+        "size": partial(report_size, ours, *kth),
+        "peer-times": partial(report_peer_times, ours | uncached, grey_aerial[0][:16]),
+        "ablation": partial(report_ablation, sets),
+    }
+    if unknown := set(arguments.tables) - set(tables):
+        parser.error(f"no table {unknown.pop()!r}: choose among {', '.join(tables)}")
     with threadpool_limits(1):
-        report_accuracy(ours | cached, sets)
-        report_turned(ours | cached, *sets["KTH-TIPS"])
-        report_size(ours, *sets["KTH-TIPS"])
-        report_ablation(sets)
-        report_times(ours | uncached, sets["Aerial, grey"][0][:16])
+        for name in arguments.tables or tables:
+            tables[name]()
 
 
 if __name__ == "__main__":

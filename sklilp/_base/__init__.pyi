@@ -1,7 +1,6 @@
 from ._crops import map_windows, window_centres
 from ._estimator import ImageEstimator, check_input_features
 from ._expected import Expected, Extractor
-from ._features import Features, describe_images
 from ._saved import SavedEstimator
 from ._transformer import ImageTransformer
 from ._union import transform_maps, transform_regions
@@ -9,12 +8,10 @@ from ._union import transform_maps, transform_regions
 __all__ = [
     "Expected",
     "Extractor",
-    "Features",
     "ImageEstimator",
     "ImageTransformer",
     "SavedEstimator",
     "check_input_features",
-    "describe_images",
     "map_windows",
     "transform_maps",
     "transform_regions",

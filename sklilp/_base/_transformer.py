@@ -76,9 +76,9 @@ class ImageTransformer(
     def _features(self, planes: Planes) -> Features:
         """Return the features that the parameters choose, of some planes."""
 
-    @abstractmethod
     def _grey_extractor(self) -> Extractor:
-        """Return a picklable function for the output that is not "features"."""
+        """Return a picklable function for the output that is not "features", if any."""
+        raise NotImplementedError
 
     def _feature_names(self) -> list[str]:
         return self._features(self._planes(self.n_bands_)).names()

@@ -1,0 +1,3 @@
+from ._encoder import TextureEncoder
+
+__all__ = ["TextureEncoder"]

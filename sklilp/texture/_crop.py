@@ -1,0 +1,31 @@
+"""Part of an image whose descriptors are looked at one by one, and not pooled."""
+
+from typing import Any, NamedTuple, Self
+
+from sklilp._core import BoolArray, FloatArray, fill_missing, present_pixels
+from sklilp._input import Raster
+from sklilp._pooling import presence, summed_area
+from sklilp.texture._descriptors import Descriptors
+from sklilp.texture._encoding import Describer
+
+
+class Crop(NamedTuple):
+    """Its pixels, ready to be described."""
+
+    pixels: FloatArray  # (1, channels, h, w), with the gaps filled
+    present: BoolArray | None
+    normalisation: Any
+
+    @classmethod
+    def read(cls, describer: Describer, raster: Raster) -> Self:
+        pixels = raster.read()
+        present = present_pixels(pixels)
+        normalisation = describer.ilp.normalisation([pixels])
+        if present is not None:
+            fill_missing(pixels[0])
+        return cls(pixels, present, normalisation)
+
+    def presence(self, descriptors: Descriptors) -> list[FloatArray]:
+        """Return how much each position counts, from 0 to 1, for each octave."""
+        counts = None if self.present is None else summed_area(self.present)
+        return [presence(grid, counts).ravel() for grid in descriptors.grids]
