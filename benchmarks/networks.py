@@ -2,7 +2,7 @@
 
 The weights come from Hugging Face, by name. ResNet-18 runs in plain PyTorch, with its
 batch norms folded into the convolutions and its channels last, which is its quickest
-form on a CPU. Both networks see an image at 224x224 pixels.
+form on a CPU. DINOv2 runs in bfloat16. Both see an image at 224x224 pixels.
 """
 
 from functools import cache
@@ -70,14 +70,19 @@ def resnet18(image):
 
 @cache
 def dinov2_model():
+    import torch
     from transformers import AutoModel
 
-    return AutoModel.from_pretrained("facebook/dinov2-small").requires_grad_(False)
+    return AutoModel.from_pretrained("facebook/dinov2-small", dtype=torch.bfloat16)
 
 
 def dinov2_small(image):
     """Return the 384 values of the class token."""
-    return dinov2_model()(as_batch(image)).pooler_output[0].numpy().copy()
+    import torch
+
+    with torch.inference_mode():
+        output = dinov2_model()(as_batch(image).bfloat16())
+    return output.pooler_output[0].float().numpy()
 
 
 NETWORKS = {"ResNet-18": resnet18, "DINOv2-small": dinov2_small}

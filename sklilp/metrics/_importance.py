@@ -57,7 +57,8 @@ def group_importance(
     >>> from sklilp import ILPTransformer
     >>> from sklilp.metrics import group_importance
     >>> contrasts = np.tile([1, 9], 10)
-    >>> images = np.random.default_rng(0).random((20, 32, 32)) / contrasts[:, None, None]
+    >>> noise = np.random.default_rng(0).random((20, 32, 32))
+    >>> images = noise / contrasts[:, None, None]
     >>> model = make_pipeline(ILPTransformer(), LogisticRegression())
     >>> model = model.fit(images[:10], contrasts[:10])
     >>> print(group_importance(model, images[10:], contrasts[10:])["group"][0])
@@ -75,7 +76,7 @@ def group_importance(
     groups, group_of, sizes = np.unique(words, return_inverse=True, return_counts=True)
     values = np.asarray(rows)
 
-    # scikit-learn shuffles single columns, so it gets one of row numbers for each group.
+    # scikit-learn shuffles single columns, so each group is one of row numbers.
     def score(estimator: Any, sources: Any, y: Any) -> Any:
         shuffled = np.take_along_axis(values, sources[:, group_of], axis=0)
         return scorer(estimator, _like(rows, shuffled), y)
