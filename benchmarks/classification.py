@@ -2,7 +2,7 @@
 
 Run as ``python -m benchmarks.classification DATA [TABLE ...]``, where DATA holds the
 folders ``kth_tips``, ``aerial`` and ``dtd``, each with one subfolder of images for each
-class, and ``search``. The peers need plenoptic, torchwavelets, scikit-image and
+class. The peers need plenoptic, torchwavelets, scikit-image and
 transformers. The table ``times`` takes about a minute, and all of them about an hour.
 """
 
@@ -34,13 +34,6 @@ def load(folder, color=False):
     paths = sorted(Path(folder).glob("*/*"))
     images = [np.asarray(Image.open(p).convert("RGB" if color else "L")) for p in paths]
     return images, np.array([path.parent.name for path in paths])
-
-
-def load_other_aerial(folder):
-    """Return grey scenes at the size of the others. A name begins with its class."""
-    paths = sorted(Path(folder).glob("*.jpg"))
-    images = [np.asarray(Image.open(p).convert("L").resize((256, 256))) for p in paths]
-    return images, np.array([path.name[0] for path in paths])
 
 
 def splits(labels, per_class, n_splits=10):
@@ -189,10 +182,11 @@ def report_networks(networks, sets, originals):
 
 
 def report_focus(images, labels):
-    """Train on 20 sharp images a class, and test on others, sharp and blurred."""
+    """Train on 10 sharp images a class, and test on others, sharp and blurred."""
     sigmas = 0, 1, 2
     print_header("KTH-TIPS out of focus", "Features", *(f"{s} px" for s in sigmas))
-    train, test = next(splits(labels, 20))
+    train, test = next(splits(labels, 10))
+    test = test[:150]
     sharp, known = [images[i] for i in train], labels[train]
     tests = [[ndimage.gaussian_filter(images[i], s) for i in test] for s in sigmas]
     blurs = np.random.default_rng(0).uniform(0.5, 2, len(sharp))
@@ -342,14 +336,8 @@ def main():
     uncached = {name: partial(peer_rows, x) for name, x in PEERS.items()}
     networks = {name: partial(cached(network_rows), x) for name, x in NETWORKS.items()}
 
-    def report_left_out():
-        other = load_other_aerial(arguments.data / "search")
-        resnet = {"ResNet-18": networks["ResNet-18"]}
-        report_networks(resnet, {"Other aerial scenes": other}, [other])
-
     tables = {
         "networks": partial(report_networks, networks, wild, [kth, aerial, dtd]),
-        "left-out": report_left_out,
         "times": partial(report_times, grey_dtd[0], dtd[0], arguments.jobs),
         "focus": partial(report_focus, *kth),
         "peers": partial(report_accuracy, ours | peers, sets),
