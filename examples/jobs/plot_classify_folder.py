@@ -4,7 +4,8 @@ Classify a folder of images
 
 With one subfolder for each class, the paths are `X` and the subfolders' names are `y`.
 Here textures appear at any angle and zoom. Six images of each class are enough for a
-grid search to choose among the transformer's options.
+grid search to choose among the transformer's options. For harder classes, put
+`TextureEncoder` in its place.
 """
 
 import tempfile

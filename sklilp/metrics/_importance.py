@@ -90,11 +90,11 @@ def group_importance(
         n_repeats=n_repeats,
         random_state=random_state,
     )
-    table = np.rec.fromarrays(
-        [groups, sizes, falls.importances_mean, falls.importances_std],
-        names="group, n_columns, importance, std",
-    )
-    return np.array(table, table.dtype.descr)[np.argsort(-falls.importances_mean)]
+    fields = [("n_columns", int), ("importance", float), ("std", float)]
+    table = np.empty(len(groups), [("group", groups.dtype), *fields])
+    table["group"], table["n_columns"] = groups, sizes
+    table["importance"], table["std"] = falls.importances_mean, falls.importances_std
+    return table[np.argsort(-table["importance"], kind="stable")]
 
 
 def _like(rows: Any, values: Any) -> Any:

@@ -117,7 +117,7 @@ def _cut_out(picture: FloatArray, patch: Any, stretch: bool) -> Any:
     pixels = np.moveaxis(picture[:, rows, cols], 0, -1)
     low, high = np.nanmin(pixels), np.nanmax(pixels)
     if not stretch:
-        low, high = min(np.nanmin(picture), 0), max(np.nanmax(picture), 1)
+        low, high = np.nanmin(picture, initial=0), np.nanmax(picture, initial=1)
     rgba = np.empty((*pixels.shape[:2], 4), np.uint8)
     rgba[..., :3] = 255 * np.nan_to_num((pixels - low) / ((high - low) or 1))
     rgba[..., 3] = 255 * ~np.isnan(pixels[..., 0])

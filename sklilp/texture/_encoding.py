@@ -105,7 +105,7 @@ class EncoderFeatures:
     vocabularies: Mapping[str, Vocabulary]
     projections: Mapping[str, FloatArray]  # (length, columns) for each vocabulary
 
-    batch_pixels = 2**16  # The measures of more would leave the cache.
+    batch_pixels = 2**17  # Fewer pay more for each call, and more leave the cache.
 
     # The steerable pyramid asks the most of the tiles, since it wraps around.
     @property

@@ -34,7 +34,7 @@ def learn_features(
     **options: Any,
 ) -> EncoderFeatures:
     """Learn from some of the images. The `options` are `n_jobs` and `verbose`."""
-    on_crops = partial(_map_crops, describer, images, expected, random, **options)
+    on_crops = partial(_map_crops, describer, images, expected, random, options)
     samples = on_crops(partial(_sample_descriptors, describer), _CROPS_FOR_WORDS)
     vocabularies = {}
     for kind in describer.kinds:
@@ -54,9 +54,9 @@ def _map_crops(
     images: Images,
     expected: Expected,
     random: np.random.RandomState,
+    options: Mapping[str, Any],
     func: Callable[[Crop, np.random.Generator], Result],
     most: int,
-    **options: Any,
 ) -> list[Result]:
     """Apply a function to at `most` so many crops, from as many images as there are."""
     chosen = np.sort(random.permutation(len(images))[:most]).tolist()
