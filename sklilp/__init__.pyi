@@ -1,9 +1,10 @@
-from . import datasets, detection, ilp, metrics, plot, steerable
+from . import datasets, detection, ilp, metrics, plot, steerable, texture
 from ._base import transform_maps, transform_regions
 from ._input import MaskedImage
 from .detection import GeonDetector
 from .ilp import ILPTransformer, PhaseGMM
 from .steerable import JointStatsTransformer
+from .texture import TextureEncoder
 
 __version__: str
 __all__ = [
@@ -12,12 +13,14 @@ __all__ = [
     "JointStatsTransformer",
     "MaskedImage",
     "PhaseGMM",
+    "TextureEncoder",
     "datasets",
     "detection",
     "ilp",
     "metrics",
     "plot",
     "steerable",
+    "texture",
     "transform_maps",
     "transform_regions",
 ]

@@ -10,7 +10,13 @@ import pytest
 from sklearn.base import TransformerMixin
 from sklearn.utils import estimator_checks
 
-from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
+from sklilp import (
+    GeonDetector,
+    ILPTransformer,
+    JointStatsTransformer,
+    PhaseGMM,
+    TextureEncoder,
+)
 from sklilp._input import _collection, _samples
 
 SHAPE = (16, 16)
@@ -68,6 +74,7 @@ TRANSFORMERS = [
     JointStatsTransformer(2, image_shape=SHAPE),
     JointStatsTransformer(2, output="raw", image_shape=SHAPE),
     ILPTransformer(2, image_shape=SHAPE),
+    TextureEncoder(2, image_shape=SHAPE, random_state=0),
 ]
 
 

@@ -5,6 +5,7 @@ from sklilp.detection import (
     detection_precision,
     detection_recall,
 )
+from sklilp.metrics._importance import group_importance
 from sklilp.metrics._reconstruction import ilp_correlation, ilp_mean_squared_error
 from sklilp.steerable import constraint_similarity
 
@@ -13,6 +14,7 @@ __all__ = [
     "detection_f1",
     "detection_precision",
     "detection_recall",
+    "group_importance",
     "ilp_correlation",
     "ilp_mean_squared_error",
 ]

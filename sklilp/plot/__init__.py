@@ -1,8 +1,9 @@
-"""Pictures of coefficients, clusters and detections."""
+"""Pictures of coefficients, clusters, detections and words."""
 
 from sklilp.plot._clusters import plot_clusters
 from sklilp.plot._detection import plot_detections, plot_models, plot_saliency
 from sklilp.plot._ilp import plot_ilp
+from sklilp.plot._words import plot_words
 
 __all__ = [
     "plot_clusters",
@@ -10,4 +11,5 @@ __all__ = [
     "plot_ilp",
     "plot_models",
     "plot_saliency",
+    "plot_words",
 ]
