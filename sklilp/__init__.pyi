@@ -4,7 +4,7 @@ from ._input import MaskedImage
 from .detection import GeonDetector
 from .ilp import ILPTransformer, PhaseGMM
 from .steerable import JointStatsTransformer
-from .texture import TextureAnomalyDetector, TextureSegmenter
+from .texture import TextureAnomalyDetector, TextureEncoder, TextureSegmenter
 
 __version__: str
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "MaskedImage",
     "PhaseGMM",
     "TextureAnomalyDetector",
+    "TextureEncoder",
     "TextureSegmenter",
     "datasets",
     "detection",

@@ -16,6 +16,7 @@ from sklilp import (
     JointStatsTransformer,
     PhaseGMM,
     TextureAnomalyDetector,
+    TextureEncoder,
     TextureSegmenter,
 )
 from sklilp._input import _collection, _samples
@@ -101,6 +102,7 @@ TRANSFORMERS = [
         2, output="raw", color=True, seamless=True, image_shape=SHAPE
     ),
     ILPTransformer(2, image_shape=SHAPE),
+    TextureEncoder(2, image_shape=SHAPE, random_state=0),
 ]
 
 

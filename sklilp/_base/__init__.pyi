@@ -1,6 +1,6 @@
 from ._crops import map_windows, window_centres
 from ._estimator import ImageEstimator, check_input_features
-from ._expected import Extractor
+from ._expected import Expected, Extractor
 from ._maps import describe_cells
 from ._planar import PlanesEstimator
 from ._saved import SavedEstimator
@@ -8,6 +8,7 @@ from ._transformer import ImageTransformer
 from ._union import transform_maps, transform_regions
 
 __all__ = [
+    "Expected",
     "Extractor",
     "ImageEstimator",
     "ImageTransformer",

@@ -1,6 +1,8 @@
 from ._conversions import from_dtcwt, to_dtcwt
+from ._dtcwt import dual_tree
 from ._features import ILPFeatures
-from ._product import MAX_LEVELS, interlevel_product
+from ._local import to_polar
+from ._product import MAX_LEVELS, interlevel_product, multiply_by_parent
 from ._pyramid import SUBBAND_ANGLES, ILPPyramid
 from ._subbands import SubbandFeatures, SubbandMeans
 from ._transformer import ILPTransformer
@@ -15,7 +17,10 @@ __all__ = [
     "PhaseGMM",
     "SubbandFeatures",
     "SubbandMeans",
+    "dual_tree",
     "from_dtcwt",
     "interlevel_product",
+    "multiply_by_parent",
     "to_dtcwt",
+    "to_polar",
 ]

@@ -1,10 +1,7 @@
 """Scores for statistics, reconstructions, detections and maps."""
 
-from sklilp.detection import (
-    detection_f1,
-    detection_precision,
-    detection_recall,
-)
+from sklilp.detection import detection_f1, detection_precision, detection_recall
+from sklilp.metrics._importance import group_importance
 from sklilp.metrics._maps import border_accuracy, per_region_overlap
 from sklilp.metrics._reconstruction import ilp_correlation, ilp_mean_squared_error
 from sklilp.steerable import constraint_similarity
@@ -15,6 +12,7 @@ __all__ = [
     "detection_f1",
     "detection_precision",
     "detection_recall",
+    "group_importance",
     "ilp_correlation",
     "ilp_mean_squared_error",
     "per_region_overlap",

@@ -4,6 +4,7 @@ from sklilp.plot._clusters import plot_clusters
 from sklilp.plot._detection import plot_detections, plot_models, plot_saliency
 from sklilp.plot._ilp import plot_ilp
 from sklilp.plot._surfaces import plot_anomalies, plot_segmentation
+from sklilp.plot._words import plot_words
 
 __all__ = [
     "plot_anomalies",
@@ -13,4 +14,5 @@ __all__ = [
     "plot_models",
     "plot_saliency",
     "plot_segmentation",
+    "plot_words",
 ]
