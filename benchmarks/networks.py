@@ -15,14 +15,17 @@ IMAGENET_MEAN = np.float32([0.485, 0.456, 0.406])
 IMAGENET_DEVIATION = np.float32([0.229, 0.224, 0.225])
 
 
-def as_batch(image):
-    """Turn a grey or RGB uint8 image into the (1, 3, 224, 224) input of a network."""
+def as_batch(image, resize=True):
+    """Turn a grey or RGB uint8 image into the (1, 3, h, w) input of a network."""
     import torch
 
     torch.set_num_threads(1)
     picture = Image.fromarray(image).convert("RGB")
-    pixels = np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
-    pixels = (pixels / np.float32(255) - IMAGENET_MEAN) / IMAGENET_DEVIATION
+    if resize:
+        picture = picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC)
+    pixels = (
+        np.asarray(picture) / np.float32(255) - IMAGENET_MEAN
+    ) / IMAGENET_DEVIATION
     return torch.from_numpy(pixels[None]).permute(0, 3, 1, 2)
 
 
@@ -50,22 +53,28 @@ def resnet18_convolutions():
     return convolutions
 
 
-def resnet18(image):
-    """Return the 512 means of the last layer."""
+def resnet18_layers(batch):
+    """Yield the outputs of the four layers."""
     from torch.nn.functional import conv2d, max_pool2d
 
     def convolve(x, name, stride=1):
         weight, bias = resnet18_convolutions()[name]
         return conv2d(x, weight, bias, stride, padding=weight.shape[-1] // 2)
 
-    x = max_pool2d(convolve(as_batch(image), "conv1", 2).relu_(), 3, 2, padding=1)
+    x = max_pool2d(convolve(batch, "conv1", 2).relu_(), 3, 2, padding=1)
     for layer in (1, 2, 3, 4):
         for block in (0, 1):
             name, stride = f"layer{layer}.{block}", 2 if layer > 1 and not block else 1
             shortcut = x if stride == 1 else convolve(x, f"{name}.downsample.0", stride)
             x = convolve(x, f"{name}.conv1", stride).relu_()
             x = convolve(x, f"{name}.conv2").add_(shortcut).relu_()
-    return x.mean(dim=(0, 2, 3)).numpy()
+        yield x
+
+
+def resnet18(image):
+    """Return the 512 means of the last layer."""
+    *_, last = resnet18_layers(as_batch(image))
+    return last.mean(dim=(0, 2, 3)).numpy()
 
 
 @cache

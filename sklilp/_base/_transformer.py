@@ -76,7 +76,7 @@ class ImageTransformer(
     def _features(self, planes: Planes) -> Features:
         """Return the features that the parameters choose, of some planes."""
 
-    def _grey_extractor(self) -> Extractor:
+    def _raw_extractor(self) -> Extractor:
         """Return a picklable function for the output that is not "features", if any."""
         raise NotImplementedError
 
@@ -323,7 +323,7 @@ class ImageTransformer(
 
     def _extractor(self, n_bands: int | None) -> Extractor:
         if not _has_features(self):
-            return self._grey_extractor()
+            return self._raw_extractor()
         return partial(describe_images, self._features(self._planes(n_bands)))
 
     def _expected_in_fit(self, images: Images) -> Expected:

@@ -132,5 +132,5 @@ class ILPTransformer(ImageTransformer):
         n_levels = int(self.n_levels)
         return ILPFeatures(n_levels, self._levels(), self.rotation_invariant, planes)
 
-    def _grey_extractor(self) -> Extractor:
+    def _raw_extractor(self) -> Extractor:
         return partial(ilp_pyramids, n_levels=int(self.n_levels), levels=self._levels())

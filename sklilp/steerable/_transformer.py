@@ -217,7 +217,7 @@ class JointStatsTransformer(ImageTransformer):
             self._layout(), constraints, self.rotation_invariant, planes
         )
 
-    def _grey_extractor(self) -> Extractor:
+    def _raw_extractor(self) -> Extractor:
         return partial(
             raw_statistics,
             layout=self._layout(),

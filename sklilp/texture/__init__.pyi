@@ -1,5 +1,5 @@
-from ._encoder import TextureEncoder
 from .anomaly import TextureAnomalyDetector
+from .encoder import TextureEncoder
 from .segmentation import TextureSegmenter
 
 __all__ = ["TextureAnomalyDetector", "TextureEncoder", "TextureSegmenter"]

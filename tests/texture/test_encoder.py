@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklilp import ILPTransformer, JointStatsTransformer, TextureEncoder
 from sklilp.metrics import group_importance
 from sklilp.plot import plot_words
-from sklilp.texture import _learning
+from sklilp.texture.encoder import _learning
 
 N_FIXED = 189  # the two transformers' grey columns
 

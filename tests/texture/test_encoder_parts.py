@@ -8,10 +8,10 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from sklilp._pooling import Axis, Grid, WholeImages
-from sklilp.texture._descriptors import describe_structure
-from sklilp.texture._measures import measure_gradients
-from sklilp.texture._rings import Field, in_standard_pose, sample_rings
-from sklilp.texture._vocabulary import (
+from sklilp.texture.encoder._descriptors import describe_structure
+from sklilp.texture.encoder._measures import measure_gradients
+from sklilp.texture.encoder._rings import Field, in_standard_pose, sample_rings
+from sklilp.texture.encoder._vocabulary import (
     learn_projection,
     learn_vocabulary,
     multiply,

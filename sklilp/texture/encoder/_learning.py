@@ -11,9 +11,13 @@ from sklilp._base import Expected
 from sklilp._core import FloatArray, Tile, map_items
 from sklilp._input import Images, Raster, blaming
 from sklilp._pooling import WholeImages
-from sklilp.texture._crop import Crop
-from sklilp.texture._encoding import N_COLUMNS, TILE, Describer, EncoderFeatures
-from sklilp.texture._vocabulary import Vocabulary, learn_projection, learn_vocabulary
+from sklilp.texture.encoder._crop import Crop
+from sklilp.texture.encoder._encoding import N_COLUMNS, TILE, Describer, EncoderFeatures
+from sklilp.texture.encoder._vocabulary import (
+    Vocabulary,
+    learn_projection,
+    learn_vocabulary,
+)
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 from sklilp._core import FloatArray, IntArray, inlined, kernel, scratch
 from sklilp._pooling import Pooling
-from sklilp.texture._descriptors import Descriptors
+from sklilp.texture.encoder._descriptors import Descriptors
 
 _MOST_AXES = 48  # of the descriptors, which bounds the cost of many bands
 # An axis with less than this share of the mean variance is treated as if it had that.
@@ -193,9 +193,8 @@ def _multiply(left: FloatArray, right: FloatArray, out: FloatArray) -> None:
         row = out[i]
         for j in range(width):
             row[j] = 0
-        for k in range(
-            0, depth - 3, 4
-        ):  # Four at once spare loads and stores of `row`.
+        # Four at once spare loads and stores of `row`.
+        for k in range(0, depth - 3, 4):
             a, b, c, d = left[i, k], left[i, k + 1], left[i, k + 2], left[i, k + 3]
             w, x, y, z = right[k], right[k + 1], right[k + 2], right[k + 3]
             for j in range(width):

@@ -20,7 +20,7 @@ import numpy as np
 
 from sklilp._core import FloatArray, blur, scratch
 from sklilp._pooling import Axis, Grid
-from sklilp.texture._measures import (
+from sklilp.texture.encoder._measures import (
     Curvatures,
     Gradients,
     Interlevel,
@@ -28,7 +28,7 @@ from sklilp.texture._measures import (
     measure_gradients,
     measure_interlevel,
 )
-from sklilp.texture._rings import FAINT, Field, in_standard_pose, sample_rings
+from sklilp.texture.encoder._rings import FAINT, Field, in_standard_pose, sample_rings
 
 
 class Octave(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 
 from sklilp._core import Table, Tile, map_items, split_into_tiles
 from sklilp._input import Raster
-from sklilp.texture._crop import Crop
-from sklilp.texture._encoding import TILE, EncoderFeatures
+from sklilp.texture.encoder._crop import Crop
+from sklilp.texture.encoder._encoding import TILE, EncoderFeatures
 
 _FIELDS = [
     ("row", float),

@@ -11,12 +11,12 @@ from sklilp._core import FloatArray, Planes, Tile, scratch, standardize
 from sklilp._pooling import NamedMeans, Pooling
 from sklilp.ilp import ILPFeatures
 from sklilp.steerable import CONSTRAINTS, JointFeatures, Layout
-from sklilp.texture._descriptors import (
+from sklilp.texture.encoder._descriptors import (
     Descriptors,
     describe_palette,
     describe_structure,
 )
-from sklilp.texture._vocabulary import (
+from sklilp.texture.encoder._vocabulary import (
     Scores,
     Vocabulary,
     fisher_vectors,

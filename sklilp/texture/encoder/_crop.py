@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 from sklilp._core import BoolArray, FloatArray, fill_missing, present_pixels
 from sklilp._input import Raster
 from sklilp._pooling import presence, summed_area
-from sklilp.texture._descriptors import Descriptors
-from sklilp.texture._encoding import Describer
+from sklilp.texture.encoder._descriptors import Descriptors
+from sklilp.texture.encoder._encoding import Describer
 
 
 class Crop(NamedTuple):

@@ -9,10 +9,10 @@ from sklearn.utils import check_random_state
 from sklilp._base import Expected, ImageTransformer
 from sklilp._core import ImagesLike, Planes, Table, check_choice, check_flag, check_int
 from sklilp._input import Images
-from sklilp.texture._encoding import Describer, EncoderFeatures
-from sklilp.texture._learning import learn_features
-from sklilp.texture._vocabulary import Vocabulary
-from sklilp.texture._words import find_words
+from sklilp.texture.encoder._encoding import Describer, EncoderFeatures
+from sklilp.texture.encoder._learning import learn_features
+from sklilp.texture.encoder._vocabulary import Vocabulary
+from sklilp.texture.encoder._words import find_words
 
 _MOST_WORDS = 256
 
