@@ -8,6 +8,7 @@ import numpy as np
 from sklilp._core import FloatArray, ImagesLike
 
 CONTAINERS = ("default", "pandas", "polars")
+PYRAMID_COLUMN = "pyramid"
 
 
 def stack_rows(results: Iterator[FloatArray], n_rows: int) -> FloatArray:
@@ -41,5 +42,5 @@ def column_of_pyramids(pyramids: list[Any], X: ImagesLike, library: str) -> Any:
         return pyramids
     import pandas as pd
 
-    column = pd.Series(pyramids, X.index, dtype=object, name="pyramid")
+    column = pd.Series(pyramids, X.index, dtype=object, name=PYRAMID_COLUMN)
     return column if X.ndim == 1 else column.to_frame()

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklilp._base._containers import (
     CONTAINERS,
+    PYRAMID_COLUMN,
     column_of_pyramids,
     frame_of_rows,
     stack_rows,
@@ -251,7 +252,6 @@ class ImageTransformer(
         work = partial(describe_crops, extract, shape=shape, step=step)
         return self._map_images(work, images)
 
-    @available_if(_has_columns)
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of `transform`.
 
@@ -263,11 +263,13 @@ class ImageTransformer(
         Returns
         -------
         ndarray of str objects
+            Pyramids count as one column, so that a pipeline can name later ones.
         """
         check_is_fitted(self)
         self._check_params()
         check_input_features(self, input_features)
-        return np.asarray(self._feature_names(), dtype=object)
+        names = self._feature_names() if _has_columns(self) else [PYRAMID_COLUMN]
+        return np.asarray(names, dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose the container of feature rows.
