@@ -25,7 +25,12 @@ from sklilp._core import (
 )
 from sklilp._input import STACK_PIXELS, BadImageError, check_images
 from sklilp.ilp._dtcwt import dual_tree
-from sklilp.ilp._pyramid import ILPPyramid, level_shape, present_coefficients
+from sklilp.ilp._pyramid import (
+    ILPPyramid,
+    grey_steps,
+    level_shape,
+    present_coefficients,
+)
 
 # Each subband's centre frequency (down, across), in radians per coefficient.
 FREQUENCIES = np.pi * np.array(
@@ -124,6 +129,7 @@ def _pyramids(
             f"has values up to {peaks.max():.3g}, too high for its ILP to fit in "
             f"{stack.dtype}. Scale the image down."
         )
+    steps = grey_steps(stack if missing is None else stack[:, ~missing])
     stack -= ((low + high) / 2)[:, None, None]
     with_parents = {*levels, *(level + 1 for level in levels)}
     subbands = dual_tree(stack, with_parents, 2 ** (n_levels + 1), kept=levels).subbands
@@ -140,8 +146,8 @@ def _pyramids(
             chi *= present_coefficients(missing, level)
         products[level] = chi.transpose(0, 2, 3, 1)
     return [
-        ILPPyramid({n: chi[i] for n, chi in products.items()}, shape, peak, missing)
-        for i, peak in enumerate(peaks.tolist())
+        ILPPyramid({n: x[i] for n, x in products.items()}, shape, peak, missing, step)
+        for i, (peak, step) in enumerate(zip(peaks, steps, strict=True))
     ]
 
 

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sklilp._core import BoolArray, ComplexArray
+from sklilp._core import BoolArray, ComplexArray, FloatArray
 
 SUBBAND_ANGLES = (15, 45, 75, 105, 135, 165)
+
+_GREY_SAMPLES = 1024  # enough to meet two neighbouring grey levels
+_FEWEST_GREYS = 8  # An image of fewer is a drawing, whose every step is meant.
+_COARSEST_STEP = 1 / 64  # of white: nor is anything coarser than six bits rounding
 
 
 class ILPPyramid:
@@ -32,6 +36,9 @@ class ILPPyramid:
     missing : bool array of shape `image_shape`, optional
         Which of the image's pixels were missing, if any. The coefficients on and
         beside a gap are 0.
+    image_step : float, default=0.0
+        The step between the image's grey levels, by which the terraces of a smooth
+        slope can be told from edges. 0 means that it is not known.
 
     Attributes
     ----------
@@ -51,7 +58,9 @@ class ILPPyramid:
 
     # Without this, Python would iterate through __getitem__, from level 0.
     __iter__ = None
-    missing: BoolArray | None = None  # also of pyramids pickled in format 1
+    # Pyramids pickled in format 1 have neither of these.
+    missing: BoolArray | None = None
+    image_step: float = 0.0
 
     def __init__(
         self,
@@ -59,9 +68,10 @@ class ILPPyramid:
         image_shape: tuple[int, int],
         image_peak: float = 0.0,
         missing: BoolArray | None = None,
+        image_step: float = 0.0,
     ) -> None:
         self.image_shape = int(image_shape[0]), int(image_shape[1])
-        self.image_peak = float(image_peak)
+        self.image_peak, self.image_step = float(image_peak), float(image_step)
         self.missing = None if missing is None else np.asarray(missing, bool)
         if self.missing is not None and self.missing.shape != self.image_shape:
             raise ValueError(
@@ -102,7 +112,8 @@ class ILPPyramid:
 
     def with_levels(self, coefficients: Mapping[int, ComplexArray]) -> "ILPPyramid":
         """Return a pyramid of the same image, with other coefficients."""
-        return ILPPyramid(coefficients, self.image_shape, self.image_peak, self.missing)
+        facts = self.image_shape, self.image_peak, self.missing, self.image_step
+        return ILPPyramid(coefficients, *facts)
 
     def __repr__(self) -> str:
         """Show the levels and the image's shape, without the coefficients."""
@@ -127,3 +138,21 @@ def present_coefficients(missing: BoolArray, level: int) -> BoolArray:
     on_gap = np.pad(votes >= 0, 1)
     near = on_gap[:-2] | on_gap[1:-1] | on_gap[2:]
     return ~(near[:, :-2] | near[:, 1:-1] | near[:, 2:])
+
+
+def grey_steps(stack: FloatArray) -> FloatArray:
+    """Estimate the step between the grey levels of each of (n, ...) images.
+
+    It is read from the values, so that integers and their float copies agree.
+    """
+    if stack.size == 0:
+        return np.zeros(len(stack))
+    pixels = stack.reshape(len(stack), -1)
+    # Multiples of the golden ratio spread evenly, and fall in step with no pattern.
+    places = np.arange(_GREY_SAMPLES) * (np.sqrt(1.25) - 0.5) % 1
+    greys = np.sort(pixels.take((places * pixels.shape[1]).astype(int), axis=1))
+    rises = np.diff(greys)
+    is_rise = rises > 0
+    white = np.maximum(-greys[:, 0], greys[:, -1])
+    steps = np.minimum(np.where(is_rise, rises, np.inf).min(1), _COARSEST_STEP * white)
+    return np.where(is_rise.sum(axis=1) >= _FEWEST_GREYS - 1, steps, 0)

@@ -1,5 +1,6 @@
 """What `PhaseGMM` refuses, and the remedy that it names."""
 
+import math
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from sklilp._core import is_int, is_list_like
 from sklilp.ilp._pyramid import ILPPyramid
+from sklilp.ilp.clusters._segments import with_neighbours
 
 _PIPELINE = 'make_pipeline(ILPTransformer(output="coefficients"), PhaseGMM())'
 
@@ -22,7 +24,7 @@ def check_n_components(value: Any) -> None:
         )
 
 
-def check_levels(value: Any) -> list[int]:
+def check_levels(value: Any, coarsest: float = math.inf) -> list[int]:
     """Return the levels, finest first."""
     if not (
         is_list_like(value)
@@ -33,6 +35,8 @@ def check_levels(value: Any) -> list[int]:
             "levels must be a list of different integers of at least 1, such as (2,) "
             f"or (2, 3); got {value!r}."
         )
+    if max(value) > coarsest:
+        raise ValueError(f"levels must be at most {coarsest}; got {value!r}.")
     return sorted(map(int, value))
 
 
@@ -67,5 +71,6 @@ def _check_coefficients(pyramid: ILPPyramid, index: int, levels: Sequence[int]) 
                 f"{pyramid.levels}. Change `levels`, or use "
                 f'ILPTransformer(n_levels={max(levels)}, output="coefficients").'
             )
+    for level in with_neighbours(levels, pyramid.levels):
         if not np.isfinite(pyramid[level]).all():
             raise ValueError(f"Sample {index} has NaN or infinity at level {level}.")

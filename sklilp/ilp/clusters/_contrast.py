@@ -1,4 +1,4 @@
-"""Judges clusters by comparing the six subbands under their windows."""
+"""Judges the clusters of a count or a share by comparing the six subbands."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,7 @@ from sklilp.ilp._pyramid import SUBBAND_ANGLES
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._gaussians import areas, descending, segments
 
-# These are set so that noise has no evident cluster, while evident clusters on aerial
-# photographs follow the image's gradients.
+# These are set so that a search finds the count of drawn segments, in noise or none.
 _LEAST_CLUTTER = 0.06  # of the level's highest contrast
 _NOISE_MARGIN = 2.45  # times the first decile of contrast, which features do not raise
 _LENGTH_EXPONENT = 0.4
@@ -46,7 +45,7 @@ class Contrast:
         decile = seen.size // 10
         self.noise = _NOISE_MARGIN * np.partition(seen, decile, axis=None)[decile]
 
-    def clutter(self, gaussians: FloatArray, subbands: IntArray | int) -> FloatArray:
+    def _clutter(self, gaussians: FloatArray, subbands: IntArray) -> FloatArray:
         """Measure the contrast against which each cluster must stand out.
 
         Noise, texture and corners reach the subbands across a line; a line does not.
@@ -56,14 +55,14 @@ class Contrast:
         return np.maximum(np.hypot(across.mean(axis=1), _LEAST_CLUTTER), self.noise)
 
     def evidence(
-        self, gaussians: FloatArray, contrasts: FloatArray, subbands: IntArray | int
+        self, gaussians: FloatArray, contrasts: FloatArray, subbands: IntArray
     ) -> FloatArray:
         """Rate each cluster, so that it passes 1 if it is an edge or a ridge."""
         angle, length, width = segments(gaussians)
         alignment = np.cos(np.radians(angle - np.take(SUBBAND_ANGLES, subbands)))
         shape = length**_LENGTH_EXPONENT * np.abs(alignment) ** _ALIGNMENT_EXPONENT
         shape *= length > _ROUND * width
-        return contrasts / self.clutter(gaussians, subbands) * shape / _EVIDENT
+        return contrasts / self._clutter(gaussians, subbands) * shape / _EVIDENT
 
     def dominant(self, gaussians: FloatArray, subbands: IntArray) -> NDArray[np.bool_]:
         """Choose one cluster for each feature, in the subband that answers best."""

@@ -1,6 +1,7 @@
 """The estimator over the clustering of pyramids."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from sklilp._base import SavedEstimator, check_input_features
+from sklilp._base import SavedEstimator
 from sklilp._core import (
     FloatArray,
     IntArray,
@@ -18,8 +19,9 @@ from sklilp._core import (
     check_int,
     check_real,
     check_sample_weight,
-    map_items,
+    map_items_or_parts,
 )
+from sklilp.ilp._line_scores import holds_masks, line_f1
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._checks import (
     check_levels,
@@ -27,9 +29,10 @@ from sklilp.ilp.clusters._checks import (
     check_pyramids,
 )
 from sklilp.ilp.clusters._features import cluster_features, feature_names
-from sklilp.ilp.clusters._hierarchy import fit_levels
+from sklilp.ilp.clusters._image import Mixtures
 from sklilp.ilp.clusters._level import Fit
 from sklilp.ilp.clusters._maps import label_map, regenerate
+from sklilp.ilp.clusters._segments import Search, with_neighbours
 
 PyramidsLike = Any  # whatever `check_pyramids` accepts
 
@@ -50,13 +53,18 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
         out from noise and texture.
     levels : sequence of int, default=(2,)
         The levels to cluster. Level ``l`` sees features about ``2**l`` pixels wide.
+    threshold : float, default=1.0
+        For "auto": how far a feature must stand out. Higher gives fewer and surer
+        ones. From 1 up, pure noise gives none.
     max_iter : int, default=100
-        The most rounds of EM.
+        The most rounds of EM. "auto" never takes more than 10.
     tol : float, default=0.01
         A cluster has converged when a round moves it by less than this, in
-        coefficients, and changes its covariance by less than this share.
+        coefficients, and changes its covariance by less than this share. "auto" does
+        not use it.
     n_jobs : int, optional
-        How many images to fit at once. -1 uses every core.
+        How many images to fit at once, or with "auto" how many tiles of a large one.
+        -1 uses every core.
     verbose : int, default=0
         If above 0, show a progress bar.
 
@@ -93,6 +101,7 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
         n_components: float | str = 10,
         *,
         levels: tuple[int, ...] = (2,),
+        threshold: float = 1.0,
         max_iter: int = 100,
         tol: float = 0.01,
         n_jobs: int | None = None,
@@ -100,6 +109,7 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
     ) -> None:
         self.n_components = n_components
         self.levels = levels
+        self.threshold = threshold
         self.max_iter = max_iter
         self.tol = tol
         self.n_jobs = n_jobs
@@ -137,6 +147,24 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
             pixels and degrees. The ``dominant`` rows name each feature once.
         """
         return [fit.table for fit in self._fit_each(self._check_new(X))]
+
+    def segments(self, X: PyramidsLike) -> list[Table]:
+        """List each image's features as line segments, each once over all `levels`.
+
+        Images share nothing, so this needs no `fit`. See :doc:`/guide/lines`.
+
+        Parameters
+        ----------
+        X : list of ILPPyramid
+            Widths are read from the levels next to `levels` too, if they are there.
+
+        Returns
+        -------
+        list of structured ndarray
+            A row for each feature, by falling length times contrast, with the fields
+            ``row0, col0, row1, col1, width, phase, kind, contrast, level``.
+        """
+        return [fit.table for fit in self._fit_each(self._check(X), Mixtures.segments)]
 
     def predict(self, X: PyramidsLike) -> list[IntArray]:
         """Assign the coefficients of the finest of `levels` to clusters.
@@ -213,26 +241,31 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
         return [regenerate(fit.table, pyramid, levels) for fit, pyramid in pairs]
 
     def score(self, X: PyramidsLike, y: Any = None, sample_weight: Any = None) -> float:
-        """Rate the choice of clusters; a search over `n_components` maximises this.
+        """Rate the choice of clusters; a search over the parameters maximises this.
 
-        A cluster counts up to 1 if it stands out as an edge or ridge, and down to -1
+        Given the true lines, it is `sklilp.metrics.line_f1` of the `segments`. Else
+        a cluster counts up to 1 if it stands out as an edge or ridge, and down to -1
         if it does not; one that was asked for and not found counts -1. The strongest
         subbands weigh most.
 
         Parameters
         ----------
         X : list of ILPPyramid
-        y : ignored
+        y : list of 2-D arrays, optional
+            Each image's true centre lines, as a mask. Class labels are ignored.
         sample_weight : array-like of shape (n_images,), optional
             Each image's weight in the mean.
 
         Returns
         -------
         float
-            The mean over images and levels. Higher is better.
+            Higher is better. Without true lines, a mean over images and levels.
         """
         pyramids = self._check_new(X)
         weights = check_sample_weight(sample_weight, len(pyramids))
+        if holds_masks(y):
+            tables = [fit.table for fit in self._fit_each(pyramids, Mixtures.segments)]
+            return line_f1(y, tables, sample_weight=weights)
         scores = [fit.score for fit in self._fit_each(pyramids)]
         return float(np.average(scores, weights=weights))
 
@@ -249,12 +282,12 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
         ndarray of str objects
         """
         check_is_fitted(self)
-        check_input_features(self, input_features)
         return np.asarray(feature_names(check_levels(self.levels)), dtype=object)
 
     def _check(self, X: PyramidsLike) -> list[ILPPyramid]:
         check_n_components(self.n_components)
         check_int("max_iter", self.max_iter, 1)
+        check_real("threshold", self.threshold, 0)
         check_real("tol", self.tol, 0)
         return check_pyramids(X, check_levels(self.levels))
 
@@ -262,17 +295,19 @@ class PhaseGMM(TransformerMixin, SavedEstimator):
         check_is_fitted(self)
         return self._check(X)
 
-    def _fit_each(self, pyramids: list[ILPPyramid]) -> list[Fit]:
+    def _fit_each(
+        self, pyramids: list[ILPPyramid], method: Callable[..., Fit] = Mixtures.fit
+    ) -> list[Fit]:
         levels = check_levels(self.levels)
-        work = partial(
-            fit_levels,
-            n_components=self.n_components,
-            max_iter=self.max_iter,
-            tol=self.tol,
-        )
+        search = Search(levels, float(self.threshold), int(self.max_iter))
+        work = partial(method, Mixtures(self.n_components, search, float(self.tol)))
         # Workers in other processes are sent only the levels that they need.
-        items = [p.with_levels({n: p[n] for n in levels}) for p in pyramids]
-        fits = list(map_items(work, items, n_jobs=self.n_jobs, verbose=self.verbose))
+        items = [
+            p.with_levels({n: p[n] for n in with_neighbours(levels, p.levels)})
+            for p in pyramids
+        ]
+        options: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        fits = list(map_items_or_parts(work, items, **options))
         if failed := [index for index, fit in enumerate(fits) if not fit.converged]:
             self._warn_of(failed)
         return fits

@@ -6,23 +6,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sklilp._core import FloatArray, IntArray, Table
-from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid
-from sklilp.ilp.clusters._level import Fit, fit_level
+from sklilp.ilp._pyramid import SUBBAND_ANGLES
+from sklilp.ilp.clusters._level import Fit
 
 _TURN_COST = 2.0  # a parent one subband away counts as this many coefficients further
 
 
-def fit_levels(
-    pyramid: ILPPyramid,
-    n_components: float | str,
-    max_iter: int,
-    tol: float,
-) -> Fit:
-    """Cluster each level of one image."""
-    fits = [
-        fit_level(pyramid, level, n_components, max_iter, tol)
-        for level in reversed(pyramid.levels)
-    ]
+def join_levels(fits: list[Fit]) -> Fit:
+    """Make one fit of those of an image's levels, which come coarsest first."""
     tables, scores, n_iters, converged = zip(*fits, strict=True)
     return Fit(_link(tables), sum(scores) / len(fits), max(n_iters), all(converged))
 

@@ -26,7 +26,7 @@ class Fit(NamedTuple):
 def fit_level(
     pyramid: ILPPyramid,
     level: int,
-    n_components: float | str,
+    n_components: float,
     max_iter: int,
     tol: float,
 ) -> Fit:
@@ -60,19 +60,19 @@ def fit_level(
     asked = int(n_components) if is_int(n_components) else 0
     return Fit(
         table,
-        score=_score(mixtures, evidence, subbands, asked),
+        score=score_votes(evidence, subbands, [m.energy for m in mixtures], asked),
         n_iter=max(m.n_iter for m in mixtures),
         converged=all(m.converged for m in mixtures),
     )
 
 
-def _score(
-    mixtures: list[Mixture], evidence: FloatArray, subbands: IntArray, asked: int
+def score_votes(
+    evidence: FloatArray, subbands: IntArray, energies: list[float], asked: int = 0
 ) -> float:
     """Sum each subband's votes, from -1 to 1 a cluster, and average them."""
-    votes = np.bincount(subbands, (evidence - 1) / (evidence + 1), len(mixtures))
+    votes = np.bincount(subbands, (evidence - 1) / (evidence + 1), len(energies))
     # Were these free, a clean drawing would score the same at any larger count.
-    missing = [max(asked - len(m.gaussians), 0) for m in mixtures]
+    missing = np.maximum(asked - np.bincount(subbands, minlength=len(energies)), 0)
     # Cubed, or five subbands of noise would outvote the one that holds the features.
-    weights = np.array([m.energy for m in mixtures]) ** 3
+    weights = np.array(energies) ** 3
     return float((votes - missing) @ weights / (weights.sum() or 1))

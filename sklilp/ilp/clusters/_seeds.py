@@ -15,17 +15,15 @@ _NEAR_TIE = 0.9999  # both of two equal neighbours are peaks, whatever the round
 _NUDGE, _SWIRL = 0.05, 0.93  # coefficients, and radians from the outward direction
 
 
-def find_seeds(
-    values: ComplexArray, angle: float, floor: float
-) -> tuple[FloatArray, FloatArray]:
-    """Return a short Gaussian along `angle` at each peak, and its height, best first.
+def find_seeds(values: ComplexArray, angle: float, floor: float) -> FloatArray:
+    """Return a short Gaussian along `angle` at each peak, the highest first.
 
     The peaks are those of `values` smoothed by that same Gaussian, so a run of
     coefficients of one phase beats a single large one.
     """
     seeds, heights, radii = _seeds(values.view(np.float32), math.radians(angle), floor)
     order = descending(heights, ties=radii)  # which a quarter turn does not change
-    return seeds.take(order, axis=0), heights[order]
+    return seeds.take(order, axis=0)
 
 
 @kernel

@@ -22,7 +22,7 @@ _POWER = 1.5
 _BITS = 10
 _FAINTEST = 1e-4  # magnitude of a subband in its level, and of a seed in its subband
 _CANDIDATES_PER_CLUSTER = 3
-_AMPLITUDE_SWEEPS = 4
+AMPLITUDE_SWEEPS = 4
 _SHARE_STEPS = 128  # a count above this is searched to within 2%
 
 
@@ -40,7 +40,7 @@ class Mixture(NamedTuple):
 
 
 class Subband:
-    """The coefficients of one subband, and three ways to choose their clusters."""
+    """The coefficients of one subband, and two ways to choose their clusters."""
 
     def __init__(
         self,
@@ -59,10 +59,8 @@ class Subband:
         self.contrast = contrast
         self.stopping = (int(max_iter), float(tol))
 
-    def fit(self, n_components: float | str) -> Mixture:
-        """Fit the clusters that a count, a share or "auto" asks for."""
-        if isinstance(n_components, str):
-            return self._fit_evident()
+    def fit(self, n_components: float) -> Mixture:
+        """Fit the clusters that a count or a share asks for."""
         if n_components < 1:
             return self._fit_share(n_components)
         count = int(n_components)
@@ -87,27 +85,12 @@ class Subband:
         fewest = step * bisect_left(range(0, most, step), True, key=suffices)
         return self._refine(candidates[:fewest])
 
-    def _fit_evident(self) -> Mixture:
-        """Fit every edge and ridge that stands out from the clutter."""
-        seeds, heights = find_seeds(self.data, SUBBAND_ANGLES[self.index], self.floor)
-        seeds = seeds[heights > self.contrast.clutter(seeds, self.index) ** _POWER]
-        gaussians = _em.grow(
-            self.data, self.data.copy(), seeds, len(seeds), False, *self.stopping
-        )
-        gaussians = split_at_gaps(gaussians, self.contrast.maps[self.index])
-        contrasts = _contrasts(_em.project(self.data, gaussians, 1)[0])
-        for _ in range(2):  # refined together, some clusters lose their evidence
-            evident = self.contrast.evidence(gaussians, contrasts, self.index) > 1
-            mixture = self._refine(gaussians[evident])
-            gaussians, contrasts = mixture.gaussians, mixture.contrasts
-        return mixture
-
     def _candidates(self, count: int, remnants: bool) -> FloatArray:
         """Grow up to `count` clusters, in order of the energy that they explain."""
         residual = self.data.copy()
         gaussians: FloatArray = np.empty((0, 5))
         while len(gaussians) < count:
-            seeds, _ = find_seeds(residual, SUBBAND_ANGLES[self.index], self.floor)
+            seeds = find_seeds(residual, SUBBAND_ANGLES[self.index], self.floor)
             limit = min(count - len(gaussians), len(seeds))
             new = _em.grow(self.data, residual, seeds, limit, remnants, *self.stopping)
             if len(new) == 0:
@@ -126,8 +109,8 @@ class Subband:
         if self.contrast.present is not None:
             gaussians = keep_off_missing(gaussians, self.contrast.present)
             heights = _em.project(self.data, gaussians, 1)[0]
-        amplitudes, residual = _em.project(self.chi, gaussians, _AMPLITUDE_SWEEPS)
-        energy_left, background = _norms(residual)
+        amplitudes, residual = _em.project(self.chi, gaussians, AMPLITUDE_SWEEPS)
+        energy_left, background = norms(residual)
         return Mixture(
             gaussians,
             amplitudes,
@@ -165,7 +148,7 @@ def _compress(
 
 
 @kernel
-def _norms(values: ComplexArray) -> tuple[float, float]:
+def norms(values: ComplexArray) -> tuple[float, float]:
     """Sum the squared magnitudes, and the magnitudes."""
     energy = total = 0.0
     for value in values.ravel():

@@ -48,10 +48,15 @@ def make_table(
         table[field] = column
     table["angle"], table["length"], table["width"] = segments(in_pixels)
     table["mass"], table["phase"] = np.abs(masses), np.angle(masses, deg=True)
-    degrees_from_edge = 90 - np.abs(np.abs(table["phase"]) - 90)
-    table["kind"] = _KINDS[np.digitize(degrees_from_edge, [30, 60])]
+    table["kind"] = kinds(table["phase"])
     table["weight"], table["dominant"] = weights, dominant
     return table[descending(table["mass"])]
+
+
+def kinds(phases: FloatArray) -> NDArray[np.str_]:
+    """Name the kind of feature that each phase, in degrees, is within 30 of."""
+    degrees_from_edge = 90 - np.abs(np.abs(phases) - 90)
+    return _KINDS[np.digitize(degrees_from_edge, [30, 60])]
 
 
 def read_subband(

@@ -1,0 +1,289 @@
+"""The EM of "auto": a cluster grows from every seed, along its own axis.
+
+The steps are the paper's, with two changes. Membership along the axis is all or
+nothing, so that a cluster has ends. And the subbands are steered to the axis, so that a
+feature between two of them grows once, and with the signal of both.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._core import LANES, ComplexArray, FloatArray, IntArray, inlined, kernel
+from sklilp.ilp.clusters._field import (
+    BORDER,
+    STEERING,
+    Field,
+    block_of,
+    sample,
+    size,
+    steer,
+    whole_degree,
+)
+from sklilp.ilp.clusters._gaussians import descending
+
+# A seed exceeds these shares of the noise, the texture and the strongest feature nearby.
+_SEED_OF_NOISE, _SEED_OF_TEXTURE, _SEED_OF_PEAK = 2.1, 1.5, 0.2
+# Each subband's own direction as a step on the grid, and the step across it.
+_ALONG = ((0, 1), (-1, 1), (1, 0), (1, 0), (1, 1), (0, 1))
+_ACROSS = ((1, 0), (1, 1), (0, 1), (0, 1), (-1, 1), (1, 0))
+_BEST_ANGLES = (19.0, 45.0, 71.0, 109.0, 135.0, 161.0)  # at which they answer most
+_LEAN = 18.0  # degrees towards a neighbouring subband that answers as strongly
+
+# A member exceeds this share of its cluster's height, and of the noise.
+_MEMBER_OF_HEIGHT, _MEMBER_OF_NOISE = 0.33, 0.6
+_PATIENCE = 0.15  # times the noise: the summed shortfall that ends a cluster
+# In a busy scene a line ends where another meets it: this share of the response across
+# the axis counts against membership.
+_JUNCTION = 0.6
+# But one that is this many times its surroundings' texture is followed, for so many
+# coefficients, under any feature of this share of its height.
+_ISOLATED, _LONGEST_CROSSING, _HIDING = 9.0, 5, 0.6
+_MEMBER_OF_ISOLATED = 0.45  # Its ends are clear, and lie at half its height.
+
+_VARIANCE_ACROSS = 0.45  # of a feature's response, which turns its slope into an offset
+_STIFFNESS = 3.0  # a variance along the axis that keeps a short cluster from spinning
+_MOST_TURN, _MOST_SHIFT = 0.3, 0.7  # in one round: radians, and coefficients
+_AT_REST = 0.1  # coefficients that the ends still move
+_MOST_ROUNDS = 10  # A cluster that still moves then is swinging between two ends.
+_SHORTEST = 1.5
+
+# A cluster owns the positions this near its axis, in the directions this near its own.
+_OWNED_DISTANCE, _OWNED_BINS = 0.85, 3
+_N_BINS = 24  # in half a turn
+
+
+class Axis(NamedTuple):
+    """A line through a cluster's seed, what the cluster looks for, and its ground."""
+
+    row: float
+    col: float
+    angle: float  # in radians
+    amplitude: complex
+    noise: float
+    texture: float
+
+
+def grow_clusters(field: Field, max_iter: int) -> tuple[FloatArray, int]:
+    """Return the (n, 4) ends of a field's clusters, and the most rounds one took."""
+    ground = np.maximum(_SEED_OF_NOISE * field.noise, _SEED_OF_TEXTURE * field.texture)
+    seeds = _find_seeds(field.values, field.peak, np.maximum(ground, field.least))
+    # Ties fall by the distance from the centre, which a quarter turn does not change.
+    centre = np.subtract(field.peak.shape, 1) / 2
+    radii = np.hypot(*(seeds[:, :2] - centre).T) / (2 * centre.sum())
+    seeds = seeds[descending(np.ascontiguousarray(seeds[:, 3]), ties=radii)]
+    owned = np.zeros(field.peak.shape, np.int32)
+    return _grow(field, STEERING, seeds, owned, min(max_iter, _MOST_ROUNDS))
+
+
+@kernel
+def _find_seeds(
+    values: ComplexArray, peak: FloatArray, floors: FloatArray
+) -> FloatArray:
+    """List ``row, col, angle, strength`` of the crests of the strongest subband."""
+    height, width = peak.shape
+    seeds, count = np.empty((peak.size, 4)), 0
+    strengths = np.empty(6)
+    for i in range(BORDER, height - BORDER):
+        for j in range(BORDER, width - BORDER):
+            floor = max(
+                floors[block_of(i, j, floors.shape)], _SEED_OF_PEAK * peak[i, j]
+            )
+            top = 0.0
+            for b in range(6):
+                strengths[b] = _coherent_power(values, i, j, b)
+                top = max(top, strengths[b])
+            if top <= floor**2:
+                continue
+            best = 0
+            while strengths[best] < top:
+                best += 1
+            down, right = _ACROSS[best]
+            if top >= max(
+                _coherent_power(values, i + down, j + right, best),
+                _coherent_power(values, i - down, j - right, best),
+            ):
+                before, after = strengths[(best + 5) % 6], strengths[(best + 1) % 6]
+                lean = _LEAN * (math.sqrt(after / top) - math.sqrt(before / top))
+                seeds[count, 0], seeds[count, 1] = i, j
+                seeds[count, 2] = math.radians(_BEST_ANGLES[best] + lean)
+                seeds[count, 3] = math.sqrt(top)
+                count += 1
+    return seeds[:count]
+
+
+@inlined
+def _coherent_power(values: ComplexArray, i: int, j: int, subband: int) -> float:
+    """Square the mean of three coefficients in their subband's direction."""
+    down, right = _ALONG[subband]
+    at = 6 * j + subband
+    total = values[np.uintp(i), np.uintp(at)]
+    total += values[np.uintp(i + down), np.uintp(at + 6 * right)]
+    total += values[np.uintp(i - down), np.uintp(at - 6 * right)]
+    return (total.real * total.real + total.imag * total.imag) * np.float32(1 / 9)
+
+
+@kernel
+def _grow(
+    field: Field, steering: FloatArray, seeds: FloatArray, owned: IntArray, rounds: int
+) -> tuple[FloatArray, int]:
+    """Run EM from each free seed. `owned` has a bit for each direction taken."""
+    values = field.values
+    ends, count, most_rounds = np.empty((len(seeds), 4)), 0, 0
+    lanes = np.zeros((2, LANES), np.complex64)
+    numbers = lanes.view(np.float32)
+    # The response and its derivative across, by steps from the seed. Those behind it
+    # have negative indices.
+    profile = np.zeros((2 * (owned.shape[0] + owned.shape[1]), 2), np.complex128)
+    for s in range(len(seeds)):
+        row, col, angle = seeds[s, 0], seeds[s, 1], seeds[s, 2]
+        if owned[int(row), int(col)] >> _bin(angle) & 1:
+            continue
+        sample(values, row, col, 0.0, 0.0, lanes)
+        amplitude = steer(numbers, 0, steering, whole_degree(angle))
+        block = block_of(int(row), int(col), field.noise.shape)
+        noise, texture = field.noise[block], field.texture[block]
+        axis = Axis(row, col, angle, amplitude, noise, texture)
+        start, stop, extent = 0.0, 0.0, (0, 0)
+        for n_iter in range(1, rounds + 1):
+            start, stop = _expect(
+                values, steering, owned, axis, lanes, numbers, profile
+            )
+            before, extent = extent, (int(start), int(stop))
+            if extent[0] == extent[1]:
+                break
+            axis, move = _maximise(axis, profile, *extent)
+            most_rounds = max(most_rounds, n_iter)
+            if move < _AT_REST and extent == before:
+                break
+        if extent[0] < extent[1] and stop - start >= _SHORTEST:
+            ends[count, 0], ends[count, 1] = _place(axis, start)
+            ends[count, 2], ends[count, 3] = _place(axis, stop)
+            _claim(owned, axis, start, stop)
+            count += 1
+    return ends[:count], most_rounds
+
+
+@kernel(_nrt=False)
+def _expect(
+    values: ComplexArray,
+    steering: FloatArray,
+    owned: IntArray,
+    axis: Axis,
+    lanes: ComplexArray,
+    numbers: FloatArray,
+    profile: ComplexArray,
+) -> tuple[float, float]:
+    """Fill `profile` with the members, and return the steps at which they end.
+
+    They run on to either side as far as their projections, equation 5, repay the cut.
+    `lanes` is room for one sample, and `numbers` is a real view of it.
+    """
+    height = size(axis.amplitude)
+    unturn = axis.amplitude.conjugate() * (1 / height)
+    is_isolated = height > _ISOLATED * axis.texture
+    share = _MEMBER_OF_ISOLATED if is_isolated else _MEMBER_OF_HEIGHT
+    cut = max(share * height, _MEMBER_OF_NOISE * axis.noise)
+    down, right = -math.sin(axis.angle), math.cos(axis.angle)
+    degree, direction = whole_degree(axis.angle), _bin(axis.angle)
+    normal = (degree + 90) % 360
+
+    start = stop = 0.0
+    for sign in (-1, 1):
+        start, stop = stop, 0.0
+        t, hidden, shortfall, excess = 0, 0, 0.0, 0.0
+        while shortfall <= _PATIENCE * axis.noise:
+            row, col = axis.row + t * down, axis.col + t * right
+            if not (1 <= row <= len(owned) - 2.5 and 1 <= col <= owned.shape[1] - 2.5):
+                break
+            sample(values, row, col, right, -down, lanes)
+            value = slope = 0j
+            if not owned[int(row + 0.5), int(col + 0.5)] >> direction & 1:
+                value = steer(numbers, 0, steering, degree)
+                slope = steer(numbers, 1, steering, degree)
+            response = (value * unturn).real
+            if not is_isolated:
+                response -= _JUNCTION * size(steer(numbers, 0, steering, normal))
+            last, excess = excess, response - cut
+            if t == 0 or min(excess, height - cut) > shortfall:
+                stop, hidden, shortfall = float(t), 0, 0.0
+            else:
+                if stop == t - sign and last > 0 > excess:
+                    stop += sign * min(last / (last - excess), 0.99)
+                if is_isolated and _is_crossed(lanes, response, height, hidden):
+                    hidden += 1
+                    value = slope = 0j
+                else:
+                    shortfall -= min(excess, height - cut)
+            profile[t, 0], profile[t, 1] = value, slope
+            t += sign
+    return start, stop
+
+
+@inlined
+def _is_crossed(
+    lanes: ComplexArray, response: float, height: float, hidden: int
+) -> bool:
+    """Tell whether another feature may hide this one, and not its own negative."""
+    strongest = 0.0
+    for b in range(6):
+        strongest = max(strongest, size(lanes[0, b]))
+    is_strong = strongest > _HIDING * height
+    return is_strong and response > -_HIDING * height and hidden < _LONGEST_CROSSING
+
+
+@kernel(_nrt=False)
+def _maximise(
+    axis: Axis, profile: ComplexArray, first: int, last: int
+) -> tuple[Axis, float]:
+    """Move the axis to its members' weighted line, and return how far its ends went."""
+    unturn = axis.amplitude.conjugate() * (1 / size(axis.amplitude))
+    total, mass, mass_t, mass_tt, offset, offset_t = 0j, 1e-30, 0.0, 0.0, 0.0, 0.0
+    for t in range(first, last + 1):
+        weight = max((profile[t, 0] * unturn).real, 0.0)
+        # A Gaussian's slope is its height times the offset of its crest.
+        weighted_offset = _VARIANCE_ACROSS * (profile[t, 1] * unturn).real
+        total += profile[t, 0]
+        mass += weight
+        mass_t += weight * t
+        mass_tt += weight * t * t
+        offset += weighted_offset
+        offset_t += weighted_offset * t
+    middle, count = mass_t / mass, last - first + 1
+    turn = (offset_t - middle * offset) / (
+        mass_tt - middle * mass_t + _STIFFNESS * mass
+    )
+    shift = min(max(offset / mass - turn * middle, -_MOST_SHIFT), _MOST_SHIFT)
+    turn = min(max(turn, -_MOST_TURN), _MOST_TURN)
+    row = axis.row + shift * math.cos(axis.angle)
+    col = axis.col + shift * math.sin(axis.angle)
+    moved = Axis(row, col, axis.angle - turn, total * (1 / count), *axis[4:])
+    return moved, abs(shift) + abs(turn) * count / 2
+
+
+@kernel(_nrt=False)
+def _claim(owned: IntArray, axis: Axis, start: float, stop: float) -> None:
+    """Mark a cluster's positions as explained, in the directions near its own."""
+    bits = 0
+    for k in range(-_OWNED_BINS, _OWNED_BINS + 1):
+        bits |= 1 << (_bin(axis.angle) + k) % _N_BINS
+    down, right = -math.sin(axis.angle), math.cos(axis.angle)
+    for t in range(int(start), int(stop) + 1):
+        row, col = int(axis.row + t * down + 0.5), int(axis.col + t * right + 0.5)
+        for i in range(max(row - 1, 0), min(row + 2, owned.shape[0])):
+            for j in range(max(col - 1, 0), min(col + 2, owned.shape[1])):
+                y, x = i - axis.row, j - axis.col
+                is_near = abs(y * right - x * down) <= _OWNED_DISTANCE
+                if is_near and start <= y * down + x * right <= stop:
+                    owned[i, j] |= bits
+
+
+@inlined
+def _place(axis: Axis, t: float) -> tuple[float, float]:
+    return axis.row - t * math.sin(axis.angle), axis.col + t * math.cos(axis.angle)
+
+
+@inlined
+def _bin(angle: float) -> int:
+    return math.floor(angle * (_N_BINS / math.pi) + 0.5) % _N_BINS
