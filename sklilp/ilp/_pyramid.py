@@ -10,7 +10,8 @@ SUBBAND_ANGLES = (15, 45, 75, 105, 135, 165)
 
 _GREY_SAMPLES = 1024  # enough to meet two neighbouring grey levels
 _FEWEST_GREYS = 8  # An image of fewer is a drawing, whose every step is meant.
-_COARSEST_STEP = 1 / 64  # of white: nor is anything coarser than six bits rounding
+_FINEST_STEP = 1e-3  # of the usual spread: the filters leak this much of a smooth slope
+_COARSEST_STEP = 1 / 64  # of white: a step coarser than six bits is meant too
 
 
 class ILPPyramid:
@@ -155,4 +156,6 @@ def grey_steps(stack: FloatArray) -> FloatArray:
     is_rise = rises > 0
     white = np.maximum(-greys[:, 0], greys[:, -1])
     steps = np.minimum(np.where(is_rise, rises, np.inf).min(1), _COARSEST_STEP * white)
+    spread = greys[:, -_GREY_SAMPLES // 10] - greys[:, _GREY_SAMPLES // 10]
+    steps = np.maximum(steps, _FINEST_STEP * spread)
     return np.where(is_rise.sum(axis=1) >= _FEWEST_GREYS - 1, steps, 0)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sklilp._core import ImagesLike, Table
+from sklilp._core import FloatArray, ImagesLike, Table
 from sklilp.ilp import SUBBAND_ANGLES
 from sklilp.plot._ilp import (
     BRIGHT_RIDGE,
@@ -16,11 +16,12 @@ from sklilp.plot._picture import frame, read_picture, show_picture
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MIXED = "#ffee58"
 _COLORS = {
     "edge (0°, 180°), tick on its bright side": EDGE,
     "bright ridge (90°)": BRIGHT_RIDGE,
     "dark ridge (-90°)": DARK_RIDGE,
-    "mixed (phases between)": "#ffee58",
+    "mixed (phases between)": MIXED,
 }
 _FILL_OPACITY = 0.4
 
@@ -67,49 +68,59 @@ def plot_clusters(
     >>> len(ax.collections[0].get_offsets())
     4
     """
+    table = as_table(clusters, "dominant", "clusters, such as gmm.clusters_[0]")
+    table = table if echoes else table[table["dominant"]]
+    ends = [table[axis] + table["length"] / 2 for axis in ("row", "col")]
+    ax = picture_axes(ax, image, np.max(ends, axis=1, initial=1))
+    _draw_ellipses(ax, table[::-1])  # the most massive on top
+    _draw_ticks(ax, table[table["kind"] == "edge"])
+    if legend:
+        add_legend(ax, _COLORS, n_columns=2)
+    return ax
+
+
+def as_table(rows: Any, field: str, what: str) -> Table:
+    """Return a structured array or a data frame as the former, if it has `field`."""
+    if hasattr(rows, "columns"):  # pandas or polars
+        columns = {name: np.asarray(rows[name]) for name in rows.columns}
+        fields = [(str(name), values.dtype) for name, values in columns.items()]
+        rows = np.rec.fromarrays(list(columns.values()), fields)
+    if field not in (getattr(getattr(rows, "dtype", None), "names", None) or ()):
+        raise TypeError(
+            f"The first argument must be one image's table of {what}; got "
+            f"{type(rows).__name__}."
+        )
+    return np.atleast_1d(rows)
+
+
+def colors_by_kind(table: Table) -> FloatArray:
+    """Return an RGBA row for each edge, bright ridge, dark ridge or mixed feature."""
+    from matplotlib.colors import to_rgba_array
+
+    kind, is_bright = table["kind"], table["phase"] > 0
+    types = np.select([kind == "edge", kind == "mixed", is_bright], [0, 3, 1], 2)
+    return to_rgba_array(list(_COLORS.values()))[types]
+
+
+def picture_axes(ax: "Axes | None", image: ImagesLike, extent: Any) -> "Axes":
+    """Show the image, or else frame a (height, width) `extent`, on new axes if needed."""
     import matplotlib.pyplot as plt
 
-    table = _as_table(clusters)
-    table = table if echoes else table[table["dominant"]]
     picture = None if image is None else read_picture(image)
-
     if ax is None:
         ax = plt.subplots(figsize=(6.4, 6.9), layout="constrained")[1]
     if picture is not None:
         show_picture(ax, picture, brightness=0.85)
         frame(ax, picture.shape)
     elif not ax.images:
-        ends = [table[axis] + table["length"] / 2 for axis in ("row", "col")]
-        frame(ax, tuple(np.max(ends, axis=1, initial=1)))
-    _draw_ellipses(ax, table[::-1])  # the most massive on top
-    _draw_ticks(ax, table[table["kind"] == "edge"])
-    if legend:
-        _add_legend(ax)
+        frame(ax, tuple(extent))
     return ax
-
-
-def _as_table(clusters: Any) -> Table:
-    if hasattr(clusters, "columns"):  # pandas or polars
-        columns = {name: np.asarray(clusters[name]) for name in clusters.columns}
-        fields = [(str(name), values.dtype) for name, values in columns.items()]
-        clusters = np.rec.fromarrays(list(columns.values()), fields)
-    if "dominant" not in (
-        getattr(getattr(clusters, "dtype", None), "names", None) or ()
-    ):
-        raise TypeError(
-            "The first argument must be one image's table of clusters, such as "
-            f"gmm.clusters_[0]; got {type(clusters).__name__}."
-        )
-    return np.atleast_1d(clusters)
 
 
 def _draw_ellipses(ax: "Axes", table: Table) -> None:
     from matplotlib.collections import EllipseCollection
-    from matplotlib.colors import to_rgba_array
 
-    kind, is_bright = table["kind"], table["phase"] > 0
-    types = np.select([kind == "edge", kind == "mixed", is_bright], [0, 3, 1], 2)
-    colors = to_rgba_array(list(_COLORS.values()))[types]
+    colors = colors_by_kind(table)
     ellipses = EllipseCollection(
         table["length"],
         table["width"] / 2,
@@ -137,14 +148,15 @@ def _draw_ticks(ax: "Axes", edges: Table) -> None:
     ax.add_collection(LineCollection(list(ticks), colors=EDGE, linewidths=1.1), False)
 
 
-def _add_legend(ax: "Axes") -> None:
+def add_legend(ax: "Axes", colors: dict[str, str], n_columns: int) -> None:
+    """Explain the colours, by their labels, below the picture."""
     from matplotlib.patches import Patch
 
     ax.legend(
-        handles=[Patch(color=color, label=label) for label, color in _COLORS.items()],
+        handles=[Patch(color=color, label=label) for label, color in colors.items()],
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        ncols=2,
+        ncols=n_columns,
         frameon=False,
         fontsize="small",
     )

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import BoolArray, FloatArray, IntArray, Table, inlined, kernel
+from sklilp._core import (
+    BoolArray,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    Table,
+    inlined,
+    kernel,
+)
 
 # What is known of a cluster before it is given the form that users see.
 AXIS_DTYPE = np.dtype(
@@ -21,15 +29,15 @@ AXIS_DTYPE = np.dtype(
 )
 
 _PARALLEL = math.cos(math.radians(28))
-# Parallel axes are of one feature within this many coefficients of the coarser level.
-# A coarse cluster blurs together whatever fine ones lie that near it; but once it is
-# chosen, it stands only for those inside the feature itself.
-_REACH, _REACH_OF_CHOSEN_COARSE = 0.7, 0.33
-# A cluster with under this share of another's contrast is that one's ringing, at any
-# angle, within so many coefficients of it. So is one with this share of its evidence.
-_REMNANT, _REMNANT_REACH, _REMNANT_EVIDENCE = 0.3, 1.9, 0.16
-_MOST_COVERED = 0.55
+# An axis is of the same feature as a parallel one within this many of its own
+# coefficients, or within so many of a coarser one's: a ridge takes in its two flanks.
+_REACH, _REACH_OF_COARSE_EDGE, _REACH_OF_COARSE_RIDGE = 0.65, 0.33, 0.7
+# An axis with under these shares of another's contrast, or of its evidence, is that
+# one's ringing, at any angle, within so many coefficients of it.
+_REMNANT_CONTRAST, _REMNANT_EVIDENCE, _REMNANT_REACH = 0.3, 0.19, 1.65
+_MOST_COVERED = 0.48
 _PARTS = 32  # in which an axis's cover is counted
+_STEP, _CONTRAST, _EVIDENCE, _IS_RIDGE = range(4)  # the columns of an axis's traits
 
 
 class Overlaps(NamedTuple):
@@ -54,6 +62,11 @@ def angles(ends: FloatArray) -> FloatArray:
     return np.degrees(np.arctan2(0.0 - down, right))
 
 
+def is_ridge(amplitudes: ComplexArray) -> BoolArray:
+    """Tell which phases are nearer a ridge's than an edge's."""
+    return np.abs(amplitudes.imag) > np.abs(amplitudes.real)
+
+
 def pointing_up(ends: FloatArray) -> FloatArray:
     """Swap the ends where needed, for angles from 0 up to 180 degrees."""
     angle = angles(ends)[:, np.newaxis]
@@ -73,10 +86,11 @@ def inside(ends: FloatArray, shape: tuple[int, int]) -> FloatArray:
 def find_overlaps(axes: Table) -> Overlaps:
     """Find the axes that lie along earlier ones, in time that goes as their length."""
     steps = 2.0 ** axes["level"]
-    cell = (_REMNANT_REACH + 0.9) * steps.max(initial=2)
+    cell = (_REMNANT_REACH + 1) * steps.max(initial=2)  # wider than any reach
     ends = np.ascontiguousarray(axes["ends"] / cell)
+    ridges = is_ridge(axes["amplitude"])
     traits = np.column_stack(
-        [steps / cell, np.abs(axes["amplitude"]) / steps, axes["evidence"]]
+        [steps / cell, np.abs(axes["amplitude"]) / steps, axes["evidence"], ridges]
     )
     ends -= ends.min(initial=0) - 1  # A margin of cells is left around them all.
     shape = tuple(int(ends[:, k::2].max(initial=0)) + 2 for k in (0, 1))
@@ -107,7 +121,7 @@ def _overlaps(
 ) -> int:
     """Count the pairs, and fill `pairs` as far as it goes. Lengths are in cells.
 
-    `traits` are each axis's step, contrast and evidence. Each cell has a linked list, from `heads`, of the axes that pass through it.
+    Each cell has a linked list, from `heads`, of the axes that pass through it.
     """
     room = 0
     for n in n_points:
@@ -148,16 +162,19 @@ def _span(ends: FloatArray, traits: FloatArray, a: int, b: int) -> tuple[float, 
     down, right = ends[a, 2] - ends[a, 0], ends[a, 3] - ends[a, 1]
     y, x = ends[b, 2] - ends[b, 0], ends[b, 3] - ends[b, 1]
     along, square = down * y + right * x, y * y + x * x
-    step, other_step, length = traits[a, 0], traits[b, 0], math.sqrt(square)
-    is_faint = traits[a, 1] < _REMNANT * traits[b, 1]
-    if is_faint or traits[a, 2] < _REMNANT_EVIDENCE * traits[b, 2]:
+    step, other_step, length = traits[a, _STEP], traits[b, _STEP], math.sqrt(square)
+    is_faint = traits[a, _CONTRAST] < _REMNANT_CONTRAST * traits[b, _CONTRAST]
+    if is_faint or traits[a, _EVIDENCE] < _REMNANT_EVIDENCE * traits[b, _EVIDENCE]:
         reach = beyond = _REMNANT_REACH * step * length
     elif along**2 > _PARALLEL**2 * square * (down * down + right * right):
         reach, beyond = _REACH * step * length, 0.0
     else:
         return 0.0, 0.0
     if other_step > step:
-        reach = max(reach, _REACH_OF_CHOSEN_COARSE * other_step * length)
+        share = (
+            _REACH_OF_COARSE_RIDGE if traits[b, _IS_RIDGE] else _REACH_OF_COARSE_EDGE
+        )
+        reach = max(reach, share * other_step * length)
     row, col = ends[a, 0] - ends[b, 0], ends[a, 1] - ends[b, 1]
     low, high = _between(row * y + col * x, along, -beyond, square + beyond)
     enter, leave = _between(row * x - col * y, down * x - right * y, -reach, reach)

@@ -1,7 +1,7 @@
 """Judges each cluster against the noise and against its own surroundings.
 
 Nothing here depends on the rest of the image. The constants were set on streets, cracks
-and vessels together, so that noise has no evident cluster; see docs/benchmarks/lines.md.
+and vessels together, so that noise has no evident cluster.
 """
 
 from collections.abc import Mapping
@@ -13,47 +13,52 @@ from sklilp._core import BoolArray, FloatArray, Table
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._axes import AXIS_DTYPE, inside, lengths, pointing_up, vectors
 from sklilp.ilp.clusters._field import Field, Means, means_along, to_pixels
-from sklilp.ilp.clusters._growth import grow_clusters
+from sklilp.ilp.clusters._growth import centred, grow_clusters
 
 # Clutter is the noise, with these shares of the texture, of the subbands across the
 # cluster, and of the strongest feature nearby.
-_OF_TEXTURE, _OF_ACROSS, _OF_PEAK = 1.25, 1.0, 0.05
-_CHANCE = 0.68  # the ratio to clutter that a cluster grown in noise has anyway
-_LENGTH_EXPONENT = 0.83
-_EVIDENT = (4.4, 4.1, 3.8)  # at level 1, 2 and above
+_OF_TEXTURE, _OF_ACROSS, _OF_PEAK = 1.13, 1.0, 0.03
+_CHANCE = 0.65  # the ratio to clutter that a cluster grown in noise has anyway
+_LENGTH_EXPONENT = 0.765
+_EVIDENT = 4.0
 
-# A real feature has the same phase a level down and a level up. By the difference in
-# level: the weight of that support, and its usual ratio, for when the level is absent.
-_SUPPORT = {-1: (0.25, 0.3), 1: (0.05, 0.5)}
-_MOST_SUPPORT = 1.5  # times the cluster's own ratio
+# A real feature has the same phase a level down. That level's ratio to clutter is added
+# with this weight, up to this multiple of the cluster's own, or else this usual share.
+_SUPPORT, _MOST_SUPPORT, _USUAL_SUPPORT = 0.29, 1.5, 0.3
 
 # The end of a strong feature rings in every direction, over about two coefficients. So
 # a cluster has this share of the peak nearby, and more over its length if it is short.
-_RINGING, _RINGING_OF_ENDS = 0.08, 1.2
+_RINGING, _RINGING_OF_ENDS = 0.08, 1.45
 _RINGING_OF_COARSER = 0.02  # A smooth slope has only a trace of the level above.
-_MIRROR_REACH = 1.0  # coefficients from a border, in which a slope turns into a ridge
+_MIRROR_REACH = 1.4  # coefficients from a border, in which a slope turns into a ridge
 
 # A curve is a chain of short clusters, which lend each other a share of their evidence,
 # if their ends are so many coefficients apart, and angles and phases agree to 60 degrees.
-_LENT, _MOST_LENT = 0.4, 0.6  # of the lender's, and of the borrower's
-_LINK_REACH, _LINK_COSINE = 2.0, 0.5
+_LENT, _MOST_LENT = 0.44, 1.0  # of the lender's, and of the borrower's
+_LINK_REACH, _LINK_COSINE = 2.1, 0.5
+_STRAIGHT_COSINE = 0.97
 _HOPELESS = 0.25  # Evidence below this, without support or links, is not looked into.
 
 
-def judged_clusters(
-    pyramid: ILPPyramid, fields: Mapping[int, Field], level: int, max_iter: int
+def evident_clusters(
+    pyramid: ILPPyramid,
+    fields: Mapping[int, Field],
+    level: int,
+    threshold: float,
+    max_iter: int,
 ) -> tuple[Table, int]:
-    """Return a level's clusters as axes, and the most rounds that one took.
-
-    Their evidence passes 1 if they are edges or ridges.
-    """
+    """Return the axes of a level's edges and ridges, and the most rounds one took."""
     places, n_iter = grow_clusters(fields[level], max_iter)
     ends = pointing_up(inside(to_pixels(places, level), pyramid.image_shape))
+    ends = ends[lengths(ends) > 0]
     means = means_along(fields[level], level, ends)
+    ridges, middles = centred(ends, means, fields[level], level)
+    ends[ridges] = inside(middles, pyramid.image_shape)
+    means.amplitude[ridges] = means_along(fields[level], level, middles).amplitude
     length, height = lengths(ends) / 2**level, np.abs(means.amplitude)
     ratio = height / np.hypot(_clutter(means, _OF_TEXTURE), _OF_PEAK * means.peak)
     hopeful = (
-        (_evidence(ratio, length, level) > _HOPELESS)
+        (_evidence(ratio, length) > _HOPELESS)
         & (height > _RINGING * means.peak)
         & (height * length > _RINGING_OF_ENDS * means.peak)
         & ~_is_mirrored(ends, means, pyramid.image_shape, level)
@@ -61,30 +66,30 @@ def judged_clusters(
     axes = np.zeros(hopeful.sum(), AXIS_DTYPE)
     axes["ends"], axes["amplitude"] = ends[hopeful], means.amplitude[hopeful]
     axes["level"] = level
-    near = means_near(axes, fields, level)
-    ratio = ratio[hopeful] + _support(axes, ratio[hopeful], near)
-    axes["evidence"] = _evidence(ratio, length[hopeful], level)
-    if 1 in near:
-        axes = axes[height[hopeful] > _RINGING_OF_COARSER * near[1].peak]
+    axes["responses"][:, 1], ratio = height[hopeful], ratio[hopeful]
+
+    support = _USUAL_SUPPORT * ratio
+    if level - 1 in fields:
+        finer = note_response(axes, fields, level, level - 1)
+        support = axes["responses"][:, 0] / _clutter(finer, of_texture=0)
+    ratio += _SUPPORT * np.minimum(support, _MOST_SUPPORT * ratio)
+    axes["evidence"] = _evidence(ratio, length[hopeful])
     axes["evidence"] += _borrowed(axes, level)
+    axes = axes[axes["evidence"] > threshold]
+    if level + 1 in fields:
+        coarser = note_response(axes, fields, level, level + 1)
+        axes = axes[np.abs(axes["amplitude"]) > _RINGING_OF_COARSER * coarser.peak]
     return axes, n_iter
 
 
-def means_near(
-    axes: Table, fields: Mapping[int, Field], level: int
-) -> dict[int, Means]:
-    """Average the levels -1 and 1 from that of `axes`, and fill in their responses."""
-    ends, amplitude = axes["ends"], axes["amplitude"]
-    near = {
-        offset: means_along(fields[level + offset], level + offset, ends)
-        for offset in (-1, 1)
-        if level + offset in fields
-    }
-    height = axes["responses"][:, 1] = np.abs(amplitude)
-    for offset, means in near.items():
-        projection = (means.amplitude * amplitude.conj()).real
-        axes["responses"][:, 1 + offset] = projection / height
-    return near
+def note_response(
+    axes: Table, fields: Mapping[int, Field], level: int, other: int
+) -> Means:
+    """Average the `other` level along the axes of `level`, and fill in its response."""
+    means = means_along(fields[other], other, axes["ends"])
+    unturn = np.exp(-1j * np.angle(axes["amplitude"]))
+    axes["responses"][:, 1 + other - level] = (means.amplitude * unturn).real
+    return means
 
 
 def _clutter(means: Means, of_texture: float) -> FloatArray:
@@ -92,9 +97,8 @@ def _clutter(means: Means, of_texture: float) -> FloatArray:
     return np.sqrt(sum(term**2 for term in terms) + 1e-30)
 
 
-def _evidence(ratio: FloatArray, length: FloatArray, level: int) -> FloatArray:
-    evident = _EVIDENT[min(level, len(_EVIDENT)) - 1]
-    return np.maximum(ratio - _CHANCE, 0) * length**_LENGTH_EXPONENT / evident
+def _evidence(ratio: FloatArray, length: FloatArray) -> FloatArray:
+    return np.maximum(ratio - _CHANCE, 0) * length**_LENGTH_EXPONENT / _EVIDENT
 
 
 def _is_mirrored(
@@ -105,19 +109,8 @@ def _is_mirrored(
     from_first = np.maximum(starts, stops)
     from_last = np.c_[list(shape)] - 1 - np.minimum(starts, stops)
     distance = np.minimum(*np.minimum(from_first, from_last))
-    is_ridge = np.abs(means.amplitude.imag) > np.abs(means.amplitude.real)
-    return is_ridge & (distance < _MIRROR_REACH * 2**level - 0.5)
-
-
-def _support(axes: Table, ratio: FloatArray, near: Mapping[int, Means]) -> FloatArray:
-    total = np.zeros(len(axes))
-    for offset, (weight, usual) in _SUPPORT.items():
-        if offset in near:
-            support = axes["responses"][:, 1 + offset] / _clutter(near[offset], 0)
-            total += weight * np.minimum(support, _MOST_SUPPORT * ratio)
-        else:
-            total += weight * usual * ratio
-    return total
+    is_edge = np.abs(means.amplitude.imag) < np.abs(means.amplitude) / 2
+    return ~is_edge & (distance < _MIRROR_REACH * 2**level - 0.5)
 
 
 def _borrowed(axes: Table, level: int) -> FloatArray:
@@ -130,10 +123,11 @@ def _borrowed(axes: Table, level: int) -> FloatArray:
     phasor = axes["amplitude"] / np.abs(axes["amplitude"])
     outward = np.column_stack([-forward, forward]).ravel()
     phase = np.column_stack([-phasor.conj(), phasor]).ravel()
-    is_link = (a // 2 != b // 2) & (
-        -(outward[a] * outward[b].conj()).real > _LINK_COSINE
-    )
-    is_link &= -(phase[a] * phase[b]).real > _LINK_COSINE
+    straightness = -(outward[a] * outward[b].conj()).real
+    agreement = -(phase[a] * phase[b]).real
+    # An outline that runs straight on may swap its bright side, as on a chessboard.
+    agreement = np.where(straightness > _STRAIGHT_COSINE, np.abs(agreement), agreement)
+    is_link = (a // 2 != b // 2) & (np.minimum(straightness, agreement) > _LINK_COSINE)
     a, b = a[is_link], b[is_link]
     best = np.zeros(2 * len(axes))
     np.maximum.at(best, np.append(a, b), evidence[np.append(b, a) // 2])

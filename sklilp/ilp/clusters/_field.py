@@ -29,7 +29,7 @@ BLOCK = 8  # coefficients a side, over which noise and texture are averaged
 _MOST_SAMPLES = 24  # along one axis
 _PEAK_REACH = 3  # coefficients to which the wavelets ring around a feature
 # Features fainter than these are rounding, of the arithmetic and of the grey levels.
-_LEAST_OF_PEAK, _LEAST_OF_STEP = 1e-6, 1.4
+_LEAST_OF_PEAK, _LEAST_OF_STEP = 1e-5, 1.4
 _STEP_RESPONSE = 0.21  # of a subband to an edge of contrast 1, over 2**level
 _SMALLEST_PEAK = 1e-18  # Single precision can still divide by its square.
 
@@ -51,7 +51,7 @@ class Field(NamedTuple):
     All is in single precision, and in units of `unit`.
     """
 
-    values: ComplexArray  # (H, 6 * W): a position's six subbands lie together
+    values: ComplexArray  # (H, 6 * W + 2): one vector loads a position's subbands
     peak: FloatArray  # (H, W): the highest magnitude nearby
     noise: (
         FloatArray  # for each block, the usual magnitude of the two quietest subbands
@@ -101,7 +101,7 @@ def make_field(pyramid: ILPPyramid, level: int) -> Field:
     )
     unit = max(highest, _SMALLEST_PEAK)
     bands = np.multiply(chi, unit**-2, out=scratch(chi.shape, np.complex64))
-    values = scratch((h + 2 * BORDER, 6 * (w + 2 * BORDER)), np.complex64)
+    values = scratch((h + 2 * BORDER, 6 * (w + 2 * BORDER) + LANES - 6), np.complex64)
     values.fill(0)
     strongest = np.zeros((h + 2 * BORDER, w + 2 * BORDER), np.float32)
     sums = np.zeros((7, -(-h // BLOCK), -(-w // BLOCK)), np.float32)
@@ -110,8 +110,9 @@ def make_field(pyramid: ILPPyramid, level: int) -> Field:
     _root(bands.view(np.float32), counts, values.view(np.float32), strongest, sums)
 
     # A mean of roots is raised little by the lines that run through a block.
-    sums = blur(sums, 1)
-    usual = np.sort(sums[:6] / np.maximum(sums[6], 1e-3), axis=0) ** 2
+    # Quiet blocks count for less, or noise would stand out beside a flat area.
+    sums = blur(sums * (sums[:6].min(axis=0) / np.maximum(sums[6], 1)), 1)
+    usual = np.sort(sums[:6] / np.maximum(sums[6], 1e-30), axis=0) ** 2
     rounding = max(_LEAST_OF_PEAK, _LEAST_OF_STEP * pyramid.image_step / unit)
     return Field(
         values,
@@ -196,8 +197,8 @@ def _average(
         degree = whole_degree(math.atan2(-down, right))
         amplitude, across, noise, texture, peak = 0j, 0.0, 0.0, 0.0, 0.0
         for t in range(count):
-            row = min(max(ends[n, 0] + down * (t + 0.5) / count, 1.0), height - 2.5)
-            col = min(max(ends[n, 1] + right * (t + 0.5) / count, 1.0), width - 2.5)
+            row = min(max(ends[n, 0] + down * (t + 0.5) / count, 1.0), height - 2.0)
+            col = min(max(ends[n, 1] + right * (t + 0.5) / count, 1.0), width - 2.0)
             sample(field.values, row, col, 0.0, 0.0, lanes)
             amplitude += steer(numbers, 0, steering, degree)
             across += size(steer(numbers, 0, steering, (degree + 90) % 360))

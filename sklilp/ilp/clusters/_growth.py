@@ -11,11 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._core import LANES, ComplexArray, FloatArray, IntArray, inlined, kernel
+from sklilp.ilp.clusters._axes import is_ridge, lengths, vectors
 from sklilp.ilp.clusters._field import (
     BORDER,
     STEERING,
     Field,
+    Means,
     block_of,
+    means_along,
     sample,
     size,
     steer,
@@ -24,33 +27,39 @@ from sklilp.ilp.clusters._field import (
 from sklilp.ilp.clusters._gaussians import descending
 
 # A seed exceeds these shares of the noise, the texture and the strongest feature nearby.
-_SEED_OF_NOISE, _SEED_OF_TEXTURE, _SEED_OF_PEAK = 2.1, 1.5, 0.2
+_SEED_OF_NOISE, _SEED_OF_TEXTURE, _SEED_OF_PEAK = 2.1, 1.5, 0.23
 # Each subband's own direction as a step on the grid, and the step across it.
 _ALONG = ((0, 1), (-1, 1), (1, 0), (1, 0), (1, 1), (0, 1))
 _ACROSS = ((1, 0), (1, 1), (0, 1), (0, 1), (-1, 1), (1, 0))
 _BEST_ANGLES = (19.0, 45.0, 71.0, 109.0, 135.0, 161.0)  # at which they answer most
+_NEAR_TIE = 0.9999  # Both of two equal neighbours are crests, whatever the rounding.
 _LEAN = 18.0  # degrees towards a neighbouring subband that answers as strongly
 
 # A member exceeds this share of its cluster's height, and of the noise.
-_MEMBER_OF_HEIGHT, _MEMBER_OF_NOISE = 0.33, 0.6
-_PATIENCE = 0.15  # times the noise: the summed shortfall that ends a cluster
-# In a busy scene a line ends where another meets it: this share of the response across
-# the axis counts against membership.
-_JUNCTION = 0.6
+_MEMBER_OF_HEIGHT, _MEMBER_OF_NOISE = 0.36, 0.7
+_PATIENCE = 0.3  # times the noise: the summed shortfall that ends a cluster
+# In a busy scene a line ends where another meets it: this multiple of the response
+# across the axis counts against membership.
+_JUNCTION = 1.3
+_OVERHANG = 0.85  # coefficients by which that stops it short, and which are given back
 # But one that is this many times its surroundings' texture is followed, for so many
 # coefficients, under any feature of this share of its height.
-_ISOLATED, _LONGEST_CROSSING, _HIDING = 9.0, 5, 0.6
+_ISOLATED, _LONGEST_CROSSING, _HIDING = 10.5, 5, 0.6
 _MEMBER_OF_ISOLATED = 0.45  # Its ends are clear, and lie at half its height.
 
-_VARIANCE_ACROSS = 0.45  # of a feature's response, which turns its slope into an offset
-_STIFFNESS = 3.0  # a variance along the axis that keeps a short cluster from spinning
+_VARIANCE_ACROSS = 0.41  # of a feature's response, which turns its slope into an offset
+_STIFFNESS = 3.7  # a variance along the axis that keeps a short cluster from spinning
 _MOST_TURN, _MOST_SHIFT = 0.3, 0.7  # in one round: radians, and coefficients
 _AT_REST = 0.1  # coefficients that the ends still move
 _MOST_ROUNDS = 10  # A cluster that still moves then is swinging between two ends.
 _SHORTEST = 1.5
 
+# An isolated ridge moves towards its higher flank, by so many coefficients for a
+# difference of its own height, and by so many at most.
+_CENTRING, _MOST_CENTRING = 0.7, 0.5
+
 # A cluster owns the positions this near its axis, in the directions this near its own.
-_OWNED_DISTANCE, _OWNED_BINS = 0.85, 3
+_OWNED_DISTANCE, _OWNED_BINS = 0.75, 3
 _N_BINS = 24  # in half a turn
 
 
@@ -77,6 +86,25 @@ def grow_clusters(field: Field, max_iter: int) -> tuple[FloatArray, int]:
     return _grow(field, STEERING, seeds, owned, min(max_iter, _MOST_ROUNDS))
 
 
+def centred(
+    ends: FloatArray, means: Means, field: Field, level: int
+) -> tuple[IntArray, FloatArray]:
+    """Return which axes are isolated ridges, and their ends in mid-response.
+
+    The response to a bar about one coefficient wide has a crest on either side of it.
+    """
+    height = np.abs(means.amplitude)
+    is_isolated = height > _ISOLATED * means.texture
+    index = np.flatnonzero(is_isolated & is_ridge(means.amplitude))
+    ends = ends[index]
+    down, right = vectors(ends).T * (2**level / lengths(ends))
+    normal = np.column_stack([right, -down, right, -down])
+    before, after = (means_along(field, level, ends + k * normal) for k in (-1, 1))
+    lean = (np.abs(after.amplitude) - np.abs(before.amplitude)) / height[index]
+    shift = np.clip(_CENTRING * lean, -_MOST_CENTRING, _MOST_CENTRING)
+    return index, ends + shift[:, np.newaxis] * normal
+
+
 @kernel
 def _find_seeds(
     values: ComplexArray, peak: FloatArray, floors: FloatArray
@@ -100,7 +128,7 @@ def _find_seeds(
             while strengths[best] < top:
                 best += 1
             down, right = _ACROSS[best]
-            if top >= max(
+            if top >= _NEAR_TIE * max(
                 _coherent_power(values, i + down, j + right, best),
                 _coherent_power(values, i - down, j - right, best),
             ):
@@ -158,8 +186,9 @@ def _grow(
             if move < _AT_REST and extent == before:
                 break
         if extent[0] < extent[1] and stop - start >= _SHORTEST:
-            ends[count, 0], ends[count, 1] = _place(axis, start)
-            ends[count, 2], ends[count, 3] = _place(axis, stop)
+            beyond = 0.0 if _is_isolated(axis) else _OVERHANG
+            ends[count, 0], ends[count, 1] = _place(axis, start - beyond)
+            ends[count, 2], ends[count, 3] = _place(axis, stop + beyond)
             _claim(owned, axis, start, stop)
             count += 1
     return ends[:count], most_rounds
@@ -182,7 +211,7 @@ def _expect(
     """
     height = size(axis.amplitude)
     unturn = axis.amplitude.conjugate() * (1 / height)
-    is_isolated = height > _ISOLATED * axis.texture
+    is_isolated = _is_isolated(axis)
     share = _MEMBER_OF_ISOLATED if is_isolated else _MEMBER_OF_HEIGHT
     cut = max(share * height, _MEMBER_OF_NOISE * axis.noise)
     down, right = -math.sin(axis.angle), math.cos(axis.angle)
@@ -195,7 +224,7 @@ def _expect(
         t, hidden, shortfall, excess = 0, 0, 0.0, 0.0
         while shortfall <= _PATIENCE * axis.noise:
             row, col = axis.row + t * down, axis.col + t * right
-            if not (1 <= row <= len(owned) - 2.5 and 1 <= col <= owned.shape[1] - 2.5):
+            if not (1 <= row <= len(owned) - 2.0 and 1 <= col <= owned.shape[1] - 2.0):
                 break
             sample(values, row, col, right, -down, lanes)
             value = slope = 0j
@@ -219,6 +248,11 @@ def _expect(
             profile[t, 0], profile[t, 1] = value, slope
             t += sign
     return start, stop
+
+
+@inlined
+def _is_isolated(axis: Axis) -> bool:
+    return size(axis.amplitude) > _ISOLATED * axis.texture
 
 
 @inlined

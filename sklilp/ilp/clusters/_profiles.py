@@ -13,6 +13,7 @@ from scipy.special import ndtr
 
 from sklilp._core import BoolArray, FloatArray, Table
 from sklilp.ilp._product import ilp_pyramids
+from sklilp.ilp.clusters._axes import is_ridge
 from sklilp.ilp.clusters._field import Field, make_field, means_along
 
 _LEVELS = (1, 2, 3, 4)  # A coarser level answers as these do, to a broader profile.
@@ -22,6 +23,7 @@ _PIXEL_BLUR = 0.35  # the deviation of the sharpest edge that pixels can show
 _RISE, _HALF_HEIGHT = 2.563, 2.355  # deviations: from 10% to 90%, and across a Gaussian
 # Where the levels cannot tell, the width is the usual one, in coefficients.
 _USUAL_WIDTH, _PULL_TO_USUAL = 0.6, 1e-3
+_LEAST_SEEN = 0.3  # of a profile's best response: at a level with less it is not found
 
 
 class Profiles(NamedTuple):
@@ -48,8 +50,10 @@ def measure_profiles(axes: Table, levels: Collection[int]) -> None:
         sizes = np.linalg.norm(found, axis=1) + 1e-300
         fit = (found / sizes[:, np.newaxis]) @ (expected.T / norms)
         fit -= _PULL_TO_USUAL * np.log2(widths / (_USUAL_WIDTH * 2**level)) ** 2
-        is_ridge = np.abs(amplitude.imag) > np.abs(amplitude.real)
-        is_possible = (is_ridge[:, np.newaxis] == profiles.is_ridge) & (own > 0)
+        is_seen = own > _LEAST_SEEN * np.abs(profiles.responses).max(axis=1)
+        is_possible = (
+            is_ridge(amplitude)[:, np.newaxis] == profiles.is_ridge
+        ) & is_seen
         best = np.where(is_possible, fit, -np.inf).argmax(axis=1)
         axes["width"][index], axes["contrast"][index] = (
             widths[best],
@@ -81,6 +85,6 @@ def _drawn_profiles() -> Profiles:
             for pyramid in ilp_pyramids(images, _LEVELS[-1], _LEVELS)
         ]
     )
-    is_ridge = np.arange(len(images)) >= len(edges)
-    signed = np.where(is_ridge[:, np.newaxis], responses.imag, responses.real)
-    return Profiles(np.tile(_WIDTHS, 3), is_ridge, signed)
+    ridges = np.arange(len(images)) >= len(edges)
+    signed = np.where(ridges[:, np.newaxis], responses.imag, responses.real)
+    return Profiles(np.tile(_WIDTHS, 3), ridges, signed)

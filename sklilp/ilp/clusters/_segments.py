@@ -9,7 +9,7 @@ import numpy as np
 from sklilp._core import Table, Tile, map_items
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._axes import AXIS_DTYPE, distinct, inside, lengths, pointing_up
-from sklilp.ilp.clusters._evidence import judged_clusters, means_near
+from sklilp.ilp.clusters._evidence import evident_clusters, note_response
 from sklilp.ilp.clusters._field import Field, make_field, means_along
 from sklilp.ilp.clusters._gaussians import descending
 from sklilp.ilp.clusters._profiles import measure_profiles
@@ -27,11 +27,11 @@ SEGMENT_DTYPE = np.dtype(
 )
 
 # Of the clusters along one feature, the one of highest contrast stands for it. Finer
-# levels place it better, so each level up counts for less; and an edge for less again,
+# levels place it better, so 2 and those above count for less; and an edge for less again,
 # since a coarse ridge is more than its two flanks, but a coarse edge is only a blur.
-_LEVEL_DISCOUNT, _EDGE_DISCOUNT = 0.8, 0.65
+_LEVEL_DISCOUNTS, _EDGE_DISCOUNT = (1.0, 0.85, 0.5), 0.77
 _LENGTH_EXPONENT = 0.3
-_SURE = 1.0  # Below this evidence, noise has broken a cluster up, and it counts less.
+_SURE = 1.5  # Below this evidence, noise has broken a cluster up, and it counts less.
 
 
 class Search(NamedTuple):
@@ -92,7 +92,8 @@ def axes_of_clusters(clusters: Table, pyramid: ILPPyramid) -> Table:
         part = axes[(axes["level"] == level) & (lengths(ends) > 0)]
         part["amplitude"] = means_along(field, level, part["ends"]).amplitude
         part = part[part["amplitude"] != 0]
-        means_near(part, fields, level)
+        for other in {level - 1, level, level + 1} & set(fields):
+            note_response(part, fields, level, other)
         parts.append(part)
     return _measured(np.concatenate(parts), fields, merge_levels=True)
 
@@ -119,10 +120,10 @@ def _in_tile(
     pyramid = read(tiles[1])
     fields = {level: make_field(pyramid, level) for level in pyramid.levels}
     found = [
-        judged_clusters(pyramid, fields, n, search.max_iter) for n in search.levels
+        evident_clusters(pyramid, fields, level, search.threshold, search.max_iter)
+        for level in search.levels
     ]
     axes = np.concatenate([axes for axes, _ in found])
-    axes = axes[axes["evidence"] > search.threshold]
     axes = _measured(axes, fields, merge_levels)
     return Found(placed(axes, *tiles), max(n_iter for _, n_iter in found))
 
@@ -139,7 +140,11 @@ def _measured(axes: Table, fields: Mapping[int, Field], merge_levels: bool) -> T
 
 def _each_once(axes: Table, merge_levels: bool) -> Table:
     level, amplitude = axes["level"], axes["amplitude"]
-    claim = np.abs(amplitude) * (_LEVEL_DISCOUNT / 2) ** level
+    claim = (
+        np.abs(amplitude)
+        * np.take(_LEVEL_DISCOUNTS, level - 1, mode="clip")
+        / 2.0**level
+    )
     claim *= _EDGE_DISCOUNT ** ((level > 1) * np.cos(np.angle(amplitude)) ** 2)
     claim *= axes["evidence"] / (axes["evidence"] + _SURE)
     axes = axes[descending(claim * lengths(axes["ends"]) ** _LENGTH_EXPONENT)]
