@@ -22,7 +22,7 @@ maps = line_maps(eye)
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(11, 6.1), layout="constrained")
 plot_segments(segments, temple, ax=left).set_title(f"{len(segments)} segments")
-plot_line_maps(maps, eye, ax=right).set_title("line maps")
+plot_line_maps(maps, eye, threshold=3, ax=right).set_title("line maps")
 plt.show()
 
 # %%

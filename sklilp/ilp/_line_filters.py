@@ -7,6 +7,7 @@ a ridge, and the product of the first that of an edge.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -214,9 +215,7 @@ def _derivatives(
 
 
 @inlined
-def _products(
-    slope: float, bend: float, parent_slope: float, parent_bend: float
-) -> tuple[float, float]:
+def _products(slope: Any, bend: Any, parent_slope: Any, parent_bend: Any) -> Any:
     """Return the strength of an edge, and that of a ridge, positive if it is dark."""
     zero, child, parent = np.float32(0), np.float32(_CHILD), np.float32(_PARENT)
     # A smooth slope is alike at both scales; an edge is steeper at the finer.

@@ -19,7 +19,15 @@ from sklilp._core import (
     split_into_tiles,
 )
 from sklilp._input import Raster, check_images, map_images
-from sklilp.ilp._line_filters import COSINE, SINE, doubled, line_strengths
+from sklilp.ilp._line_filters import (
+    BRIGHT,
+    COSINE,
+    DARK,
+    EDGE,
+    SINE,
+    doubled,
+    line_strengths,
+)
 from sklilp.ilp._pyramid import grey_steps
 
 _COARSEST = 6
@@ -42,7 +50,7 @@ class LineMaps(NamedTuple):
     dark_ridge: FloatArray
     """The strength of a line that is darker than both its sides."""
     angle: FloatArray
-    """The line's direction, from 0 up to 180 degrees, counter-clockwise as displayed."""
+    """The direction, from 0 up to 180 degrees, counter-clockwise as displayed."""
 
 
 def line_maps(
@@ -137,7 +145,7 @@ def _map_tile(raster: Raster, levels: list[int], margin: int, tile: Tile) -> Lin
         np.arctan2(-strengths[SINE], -strengths[COSINE]) * np.float32(90 / np.pi) + 90
     )
     angle[(angle >= 180) | (angle < 0)] = 0
-    return LineMaps(*strengths[:COSINE], angle)
+    return LineMaps(strengths[EDGE], strengths[BRIGHT], strengths[DARK], angle)
 
 
 def _strengths(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from sklilp._core import BoolArray, FloatArray, check_real, check_sample_weight
+from sklilp._core import BoolArray, IntArray, check_real, check_sample_weight
 
 _END_FIELDS = ("row0", "col0", "row1", "col1")
 
@@ -116,11 +116,13 @@ def _shares(
     counts = []
     for index, (mask, lines) in enumerate(zip(truth, found, strict=True)):
         counted = ~np.ma.getmaskarray(mask)
-        drawn = _draw(lines, counted.shape) if _is_table(lines) else np.asarray(lines)
+        is_table = _is_table(lines) and counted.ndim == 2
+        drawn = _draw(lines, counted.shape) if is_table else np.ma.filled(lines, 0)
         if not (counted.ndim == 2 and drawn.shape == counted.shape):
             raise ValueError(
                 f"In sample {index}, truth must be a 2-D mask, and found a table of "
-                f"segments or a mask of its shape; got {counted.shape} and {drawn.shape}."
+                f"segments or a mask of its shape; got {counted.shape} and "
+                f"{drawn.shape}."
             )
         a, b = (np.argwhere(counted & (x != 0)) for x in (drawn, np.asarray(mask)))
         counts.append([_near(a, b, tolerance), _near(b, a, tolerance), len(a), len(b)])
@@ -145,12 +147,12 @@ def _draw(segments: Any, shape: tuple[int, ...]) -> BoolArray:
     step = np.arange(len(owner)) - np.searchsorted(owner, owner)
     points = np.rint(start[owner] + vector[owner] * (step / n_steps[owner])[:, None])
     drawn = np.zeros(shape, bool)
-    is_inside = ((points >= 0) & (points < shape[:2])).all(axis=1)
+    is_inside = ((points >= 0) & (points < shape)).all(axis=1)
     drawn[*points[is_inside].astype(int).T] = True
     return drawn
 
 
-def _near(points: FloatArray, others: FloatArray, tolerance: float) -> int:
+def _near(points: IntArray, others: IntArray, tolerance: float) -> int:
     reach = tolerance + 1e-6  # The bound itself is left out.
     distances, _ = KDTree(others).query(points, distance_upper_bound=reach)
     return int(np.isfinite(distances).sum())

@@ -10,7 +10,9 @@ SUBBAND_ANGLES = (15, 45, 75, 105, 135, 165)
 
 _GREY_SAMPLES = 1024  # enough to meet two neighbouring grey levels
 _FEWEST_GREYS = 8  # An image of fewer is a drawing, whose every step is meant.
-_FINEST_STEP = 1e-3  # of the usual spread: the filters leak this much of a smooth slope
+# Colours mix into finer steps than their own, and the filters leak a little of a smooth
+# slope. So a step is at least what eight bits leave of the usual spread of greys.
+_FINEST_STEP = 1 / 255
 _COARSEST_STEP = 1 / 64  # of white: a step coarser than six bits is meant too
 
 

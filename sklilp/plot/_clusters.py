@@ -103,7 +103,7 @@ def colors_by_kind(table: Table) -> FloatArray:
 
 
 def picture_axes(ax: "Axes | None", image: ImagesLike, extent: Any) -> "Axes":
-    """Show the image, or else frame a (height, width) `extent`, on new axes if needed."""
+    """Show the image, or else frame a (height, width) `extent`, in `ax` or anew."""
     import matplotlib.pyplot as plt
 
     picture = None if image is None else read_picture(image)

@@ -3,12 +3,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 
 from sklilp import PhaseGMM
 from sklilp.datasets import make_segments
-from sklilp.ilp import interlevel_product
-from sklilp.plot import plot_clusters, plot_ilp
+from sklilp.ilp import find_segments, interlevel_product, line_maps
+from sklilp.plot import plot_clusters, plot_ilp, plot_line_maps, plot_segments
 from sklilp.plot._ilp import BRIGHT_RIDGE, DARK_RIDGE, EDGE
 
 
@@ -103,3 +103,29 @@ def test_mistakes_are_named():
         plot_ilp(pyramid, level=3)
     with pytest.raises(ValueError, match="the image has shape"):
         plot_ilp(pyramid, image.T)
+
+
+def test_segments_are_drawn_between_their_ends_in_the_colour_of_their_kind():
+    image = np.full((64, 96), 0.5)
+    image[20, 10:80], image[44, 10:80] = 1, 0.2
+    segments = find_segments(image)
+    (lines,) = plot_segments(pd.DataFrame(segments), image).collections
+    expected = [[(10, 44), (79, 44)], [(10, 20), (79, 20)]]
+    np.testing.assert_allclose(np.sort(lines.get_segments(), 1), expected, atol=1.5)
+    assert [to_hex(color) for color in lines.get_colors()] == [DARK_RIDGE, BRIGHT_RIDGE]
+    assert not plot_segments(segments[:0]).collections[0].get_segments()
+    with pytest.raises(TypeError, match="table of segments"):
+        plot_segments(image)
+
+
+def test_line_maps_paint_only_the_lines():
+    image = np.random.default_rng(0).normal(0.5, 0.01, (64, 96))
+    image[20], image[50:] = 0.2, np.nan
+    maps = line_maps(image)
+    paint = plot_line_maps(maps, image, threshold=4).images[-1].get_array()
+    assert to_hex(paint[20, 48], keep_alpha=True) == DARK_RIDGE + "ff"
+    assert not paint[35:, :, 3].any()
+    with pytest.raises(ValueError, match="have shape"):
+        plot_line_maps(maps, image.T)
+    with pytest.raises(TypeError, match="line_maps"):
+        plot_line_maps(maps.edge)

@@ -185,8 +185,10 @@ def test_a_quarter_turn_turns_the_clusters(n_components):
         clusters(PHOTO, n_components),
         clusters(np.rot90(PHOTO), n_components),
     )
-    before, after = np.sort(before, order="row"), np.sort(after, order="col")
-    np.testing.assert_array_equal(after["subband"], (before["subband"] + 3) % 6)
+    after["subband"] = (after["subband"] + 3) % 6
+    before = np.sort(before, order=["subband", "row"])
+    after = np.sort(after, order=["subband", "col"])
+    np.testing.assert_array_equal(after["subband"], before["subband"])
     np.testing.assert_array_equal(after["dominant"], before["dominant"])
     np.testing.assert_allclose(after["row"], 255 - before["col"], atol=0.01)
     np.testing.assert_allclose(after["col"], before["row"], atol=0.01)

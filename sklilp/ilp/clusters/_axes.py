@@ -31,13 +31,17 @@ AXIS_DTYPE = np.dtype(
 _PARALLEL = math.cos(math.radians(28))
 # An axis is of the same feature as a parallel one within this many of its own
 # coefficients, or within so many of a coarser one's: a ridge takes in its two flanks.
-_REACH, _REACH_OF_COARSE_EDGE, _REACH_OF_COARSE_RIDGE = 0.65, 0.33, 0.7
+_REACH, _REACH_OF_COARSE_EDGE, _REACH_OF_COARSE_RIDGE = 0.6, 0.33, 0.7
 # An axis with under these shares of another's contrast, or of its evidence, is that
 # one's ringing, at any angle, within so many coefficients of it.
-_REMNANT_CONTRAST, _REMNANT_EVIDENCE, _REMNANT_REACH = 0.3, 0.19, 1.65
-_MOST_COVERED = 0.48
+_REMNANT_CONTRAST, _REMNANT_EVIDENCE, _REMNANT_REACH = 0.28, 0.16, 1.65
+# Above level 1 it may have more evidence: a finer level would find a true neighbour.
+_REMNANT_OF_BLURRED = 0.5
+_MOST_COVERED = 0.55
 _PARTS = 32  # in which an axis's cover is counted
-_STEP, _CONTRAST, _EVIDENCE, _IS_RIDGE = range(4)  # the columns of an axis's traits
+_STEP, _CONTRAST, _EVIDENCE, _IS_RIDGE, _LEVEL = range(
+    5
+)  # the columns of an axis's traits
 
 
 class Overlaps(NamedTuple):
@@ -90,7 +94,13 @@ def find_overlaps(axes: Table) -> Overlaps:
     ends = np.ascontiguousarray(axes["ends"] / cell)
     ridges = is_ridge(axes["amplitude"])
     traits = np.column_stack(
-        [steps / cell, np.abs(axes["amplitude"]) / steps, axes["evidence"], ridges]
+        [
+            steps / cell,
+            np.abs(axes["amplitude"]) / steps,
+            axes["evidence"],
+            ridges,
+            axes["level"],
+        ]
     )
     ends -= ends.min(initial=0) - 1  # A margin of cells is left around them all.
     shape = tuple(int(ends[:, k::2].max(initial=0)) + 2 for k in (0, 1))
@@ -163,8 +173,10 @@ def _span(ends: FloatArray, traits: FloatArray, a: int, b: int) -> tuple[float, 
     y, x = ends[b, 2] - ends[b, 0], ends[b, 3] - ends[b, 1]
     along, square = down * y + right * x, y * y + x * x
     step, other_step, length = traits[a, _STEP], traits[b, _STEP], math.sqrt(square)
+    is_blurred = step == other_step and traits[a, _LEVEL] > 1
+    share = _REMNANT_OF_BLURRED if is_blurred else _REMNANT_EVIDENCE
     is_faint = traits[a, _CONTRAST] < _REMNANT_CONTRAST * traits[b, _CONTRAST]
-    if is_faint or traits[a, _EVIDENCE] < _REMNANT_EVIDENCE * traits[b, _EVIDENCE]:
+    if is_faint or traits[a, _EVIDENCE] < share * traits[b, _EVIDENCE]:
         reach = beyond = _REMNANT_REACH * step * length
     elif along**2 > _PARALLEL**2 * square * (down * down + right * right):
         reach, beyond = _REACH * step * length, 0.0

@@ -32,8 +32,8 @@ _RINGING, _RINGING_OF_ENDS = 0.08, 1.45
 _RINGING_OF_COARSER = 0.02  # A smooth slope has only a trace of the level above.
 _MIRROR_REACH = 1.4  # coefficients from a border, in which a slope turns into a ridge
 
-# A curve is a chain of short clusters, which lend each other a share of their evidence,
-# if their ends are so many coefficients apart, and angles and phases agree to 60 degrees.
+# A curve is a chain of short clusters. They lend each other a share of their evidence
+# if their ends are so many coefficients apart, and angles and phases within 60 degrees.
 _LENT, _MOST_LENT = 0.44, 1.0  # of the lender's, and of the borrower's
 _LINK_REACH, _LINK_COSINE = 2.1, 0.5
 _STRAIGHT_COSINE = 0.97
@@ -104,7 +104,7 @@ def _evidence(ratio: FloatArray, length: FloatArray) -> FloatArray:
 def _is_mirrored(
     ends: FloatArray, means: Means, shape: tuple[int, int], level: int
 ) -> BoolArray:
-    """Tell the ridges that run along a border, where the transform mirrors the image."""
+    """Tell the ridges that run along a border, at which the image is mirrored."""
     starts, stops = ends.T[:2], ends.T[2:]
     from_first = np.maximum(starts, stops)
     from_last = np.c_[list(shape)] - 1 - np.minimum(starts, stops)
@@ -114,7 +114,7 @@ def _is_mirrored(
 
 
 def _borrowed(axes: Table, level: int) -> FloatArray:
-    """Sum what each cluster is lent by the best that goes on from either of its ends."""
+    """Sum what each cluster is lent by the best that goes on from either end."""
     ends, evidence = axes["ends"], axes["evidence"]
     tree = KDTree(ends.reshape(-1, 2), balanced_tree=False, compact_nodes=False)
     a, b = tree.query_pairs(_LINK_REACH * 2**level, output_type="ndarray").T

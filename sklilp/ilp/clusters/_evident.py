@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklilp._core import FloatArray, Table
+from sklilp._core import ComplexArray, FloatArray, Table
 from sklilp.ilp._pyramid import SUBBAND_ANGLES, ILPPyramid
 from sklilp.ilp.clusters import _em
 from sklilp.ilp.clusters._axes import angles, lengths
@@ -21,28 +21,24 @@ _ECHO = 0.5  # A subband that answers with this share of the best has a cluster 
 
 
 def evident_level(pyramid: ILPPyramid, level: int, found: Found) -> Fit:
-    """Give one level's axes a Gaussian in each subband that sees them, and fit those."""
+    """Give a level's axes a Gaussian in each subband that sees them, and fit those."""
     axes = found.axes[found.axes["level"] == level]
     angle = angles(axes["ends"])
     gains = tuning(angle)
-    subbands, owners = np.nonzero(gains.T >= _ECHO * gains.max(axis=1))
+    subbands, owners = np.nonzero((gains >= _ECHO * gains.max(axis=1, keepdims=True)).T)
     gaussians = _gaussians(axes, level)[owners]
 
     chi = pyramid[level]
     peak = float(np.abs(chi).max()) or 1.0
-    masses, weights, energies = (
-        np.empty(len(owners), complex),
-        np.empty(len(owners)),
-        [],
-    )
+    masses: ComplexArray = np.empty(len(owners), complex)
+    weights, energies = np.empty(len(owners)), []
     for subband in range(len(SUBBAND_ANGLES)):
         band = np.ascontiguousarray(chi[..., subband] / peak, np.complex64)
         own = subbands == subband
         amplitudes, residual = _em.project(band, gaussians[own], AMPLITUDE_SWEEPS)
         masses[own] = amplitudes * areas(gaussians[own])
-        weights[own] = np.abs(masses[own]) / (
-            np.abs(masses[own]).sum() + norms(residual)[1]
-        )
+        weights[own] = np.abs(masses[own])
+        weights[own] /= (weights[own].sum() + norms(residual)[1]) or 1
         energies.append(norms(band)[0])
 
     is_dominant = subbands == angle[owners] // 30

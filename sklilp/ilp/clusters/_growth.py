@@ -12,8 +12,8 @@ import numpy as np
 
 from sklilp._core import LANES, ComplexArray, FloatArray, IntArray, inlined, kernel
 from sklilp.ilp.clusters._axes import is_ridge, lengths, vectors
+from sklilp.ilp.clusters._crests import find_crests
 from sklilp.ilp.clusters._field import (
-    BORDER,
     STEERING,
     Field,
     Means,
@@ -24,42 +24,35 @@ from sklilp.ilp.clusters._field import (
     steer,
     whole_degree,
 )
-from sklilp.ilp.clusters._gaussians import descending
-
-# A seed exceeds these shares of the noise, the texture and the strongest feature nearby.
-_SEED_OF_NOISE, _SEED_OF_TEXTURE, _SEED_OF_PEAK = 2.1, 1.5, 0.23
-# Each subband's own direction as a step on the grid, and the step across it.
-_ALONG = ((0, 1), (-1, 1), (1, 0), (1, 0), (1, 1), (0, 1))
-_ACROSS = ((1, 0), (1, 1), (0, 1), (0, 1), (-1, 1), (1, 0))
-_BEST_ANGLES = (19.0, 45.0, 71.0, 109.0, 135.0, 161.0)  # at which they answer most
-_NEAR_TIE = 0.9999  # Both of two equal neighbours are crests, whatever the rounding.
-_LEAN = 18.0  # degrees towards a neighbouring subband that answers as strongly
 
 # A member exceeds this share of its cluster's height, and of the noise.
 _MEMBER_OF_HEIGHT, _MEMBER_OF_NOISE = 0.36, 0.7
 _PATIENCE = 0.3  # times the noise: the summed shortfall that ends a cluster
 # In a busy scene a line ends where another meets it: this multiple of the response
 # across the axis counts against membership.
-_JUNCTION = 1.3
-_OVERHANG = 0.85  # coefficients by which that stops it short, and which are given back
+_JUNCTION = 1.15
 # But one that is this many times its surroundings' texture is followed, for so many
 # coefficients, under any feature of this share of its height.
-_ISOLATED, _LONGEST_CROSSING, _HIDING = 10.5, 5, 0.6
-_MEMBER_OF_ISOLATED = 0.45  # Its ends are clear, and lie at half its height.
+_ISOLATED, _LONGEST_CROSSING, _HIDING = 8.0, 5, 0.4
+_MEMBER_OF_ISOLATED = 0.45
+_OPPOSED = 0.6  # With this share of its height in the opposite phase, it has ended.
+# An end is where the response falls to this share of the height, at most so many
+# coefficients past the last member. In a busy scene it is hidden for a little more.
+_END, _OVERHANG, _HIDDEN_END = 0.4, 1.5, 0.15
 
-_VARIANCE_ACROSS = 0.41  # of a feature's response, which turns its slope into an offset
+_VARIANCE_ACROSS = 0.43  # of a feature's response, which turns its slope into an offset
 _STIFFNESS = 3.7  # a variance along the axis that keeps a short cluster from spinning
 _MOST_TURN, _MOST_SHIFT = 0.3, 0.7  # in one round: radians, and coefficients
-_AT_REST = 0.1  # coefficients that the ends still move
+# Coefficients that the ends still move. An isolated cluster is worth placing finely.
+_AT_REST, _ISOLATED_AT_REST = 0.1, 0.025
 _MOST_ROUNDS = 10  # A cluster that still moves then is swinging between two ends.
-_SHORTEST = 1.5
 
 # An isolated ridge moves towards its higher flank, by so many coefficients for a
 # difference of its own height, and by so many at most.
 _CENTRING, _MOST_CENTRING = 0.7, 0.5
 
 # A cluster owns the positions this near its axis, in the directions this near its own.
-_OWNED_DISTANCE, _OWNED_BINS = 0.75, 3
+_OWNED_DISTANCE, _OWNED_BINS = 0.65, 3
 _N_BINS = 24  # in half a turn
 
 
@@ -76,12 +69,7 @@ class Axis(NamedTuple):
 
 def grow_clusters(field: Field, max_iter: int) -> tuple[FloatArray, int]:
     """Return the (n, 4) ends of a field's clusters, and the most rounds one took."""
-    ground = np.maximum(_SEED_OF_NOISE * field.noise, _SEED_OF_TEXTURE * field.texture)
-    seeds = _find_seeds(field.values, field.peak, np.maximum(ground, field.least))
-    # Ties fall by the distance from the centre, which a quarter turn does not change.
-    centre = np.subtract(field.peak.shape, 1) / 2
-    radii = np.hypot(*(seeds[:, :2] - centre).T) / (2 * centre.sum())
-    seeds = seeds[descending(np.ascontiguousarray(seeds[:, 3]), ties=radii)]
+    seeds = find_crests(field)
     owned = np.zeros(field.peak.shape, np.int32)
     return _grow(field, STEERING, seeds, owned, min(max_iter, _MOST_ROUNDS))
 
@@ -106,53 +94,6 @@ def centred(
 
 
 @kernel
-def _find_seeds(
-    values: ComplexArray, peak: FloatArray, floors: FloatArray
-) -> FloatArray:
-    """List ``row, col, angle, strength`` of the crests of the strongest subband."""
-    height, width = peak.shape
-    seeds, count = np.empty((peak.size, 4)), 0
-    strengths = np.empty(6)
-    for i in range(BORDER, height - BORDER):
-        for j in range(BORDER, width - BORDER):
-            floor = max(
-                floors[block_of(i, j, floors.shape)], _SEED_OF_PEAK * peak[i, j]
-            )
-            top = 0.0
-            for b in range(6):
-                strengths[b] = _coherent_power(values, i, j, b)
-                top = max(top, strengths[b])
-            if top <= floor**2:
-                continue
-            best = 0
-            while strengths[best] < top:
-                best += 1
-            down, right = _ACROSS[best]
-            if top >= _NEAR_TIE * max(
-                _coherent_power(values, i + down, j + right, best),
-                _coherent_power(values, i - down, j - right, best),
-            ):
-                before, after = strengths[(best + 5) % 6], strengths[(best + 1) % 6]
-                lean = _LEAN * (math.sqrt(after / top) - math.sqrt(before / top))
-                seeds[count, 0], seeds[count, 1] = i, j
-                seeds[count, 2] = math.radians(_BEST_ANGLES[best] + lean)
-                seeds[count, 3] = math.sqrt(top)
-                count += 1
-    return seeds[:count]
-
-
-@inlined
-def _coherent_power(values: ComplexArray, i: int, j: int, subband: int) -> float:
-    """Square the mean of three coefficients in their subband's direction."""
-    down, right = _ALONG[subband]
-    at = 6 * j + subband
-    total = values[np.uintp(i), np.uintp(at)]
-    total += values[np.uintp(i + down), np.uintp(at + 6 * right)]
-    total += values[np.uintp(i - down), np.uintp(at - 6 * right)]
-    return (total.real * total.real + total.imag * total.imag) * np.float32(1 / 9)
-
-
-@kernel
 def _grow(
     field: Field, steering: FloatArray, seeds: FloatArray, owned: IntArray, rounds: int
 ) -> tuple[FloatArray, int]:
@@ -173,23 +114,23 @@ def _grow(
         block = block_of(int(row), int(col), field.noise.shape)
         noise, texture = field.noise[block], field.texture[block]
         axis = Axis(row, col, angle, amplitude, noise, texture)
-        start, stop, extent = 0.0, 0.0, (0, 0)
+        extent = first, last = 0, 0
         for n_iter in range(1, rounds + 1):
-            start, stop = _expect(
-                values, steering, owned, axis, lanes, numbers, profile
-            )
-            before, extent = extent, (int(start), int(stop))
-            if extent[0] == extent[1]:
+            before = extent
+            extent = _expect(values, steering, owned, axis, lanes, numbers, profile)
+            first, last = extent
+            if first == last:
                 break
-            axis, move = _maximise(axis, profile, *extent)
+            axis, move = _maximise(axis, profile, first, last)
             most_rounds = max(most_rounds, n_iter)
-            if move < _AT_REST and extent == before:
+            rest = _ISOLATED_AT_REST if _is_isolated(axis) else _AT_REST
+            if move < rest and extent == before:
                 break
-        if extent[0] < extent[1] and stop - start >= _SHORTEST:
-            beyond = 0.0 if _is_isolated(axis) else _OVERHANG
-            ends[count, 0], ends[count, 1] = _place(axis, start - beyond)
-            ends[count, 2], ends[count, 3] = _place(axis, stop + beyond)
-            _claim(owned, axis, start, stop)
+        if first < last:
+            start, stop = _end(axis, profile, first, -1), _end(axis, profile, last, 1)
+            ends[count, 0], ends[count, 1] = _place(axis, start)
+            ends[count, 2], ends[count, 3] = _place(axis, stop)
+            _claim(owned, axis, first, last)
             count += 1
     return ends[:count], most_rounds
 
@@ -203,8 +144,8 @@ def _expect(
     lanes: ComplexArray,
     numbers: FloatArray,
     profile: ComplexArray,
-) -> tuple[float, float]:
-    """Fill `profile` with the members, and return the steps at which they end.
+) -> tuple[int, int]:
+    """Fill `profile` with the members, and return the steps to the first and last.
 
     They run on to either side as far as their projections, equation 5, repay the cut.
     `lanes` is room for one sample, and `numbers` is a real view of it.
@@ -218,12 +159,13 @@ def _expect(
     degree, direction = whole_degree(axis.angle), _bin(axis.angle)
     normal = (degree + 90) % 360
 
-    start = stop = 0.0
+    first = last = 0
     for sign in (-1, 1):
-        start, stop = stop, 0.0
-        t, hidden, shortfall, excess = 0, 0, 0.0, 0.0
+        first, last = last, 0
+        t, hidden, shortfall = 0, 0, 0.0
         while shortfall <= _PATIENCE * axis.noise:
             row, col = axis.row + t * down, axis.col + t * right
+            profile[t, 0] = profile[t, 1] = 0
             if not (1 <= row <= len(owned) - 2.0 and 1 <= col <= owned.shape[1] - 2.0):
                 break
             sample(values, row, col, right, -down, lanes)
@@ -234,20 +176,31 @@ def _expect(
             response = (value * unturn).real
             if not is_isolated:
                 response -= _JUNCTION * size(steer(numbers, 0, steering, normal))
-            last, excess = excess, response - cut
-            if t == 0 or min(excess, height - cut) > shortfall:
-                stop, hidden, shortfall = float(t), 0, 0.0
+            excess = min(response, height) - cut
+            if t == 0 or excess > shortfall:
+                last, hidden, shortfall = t, 0, 0.0
+            elif is_isolated and _is_crossed(lanes, response, height, hidden):
+                hidden += 1
+                value = slope = 0j
             else:
-                if stop == t - sign and last > 0 > excess:
-                    stop += sign * min(last / (last - excess), 0.99)
-                if is_isolated and _is_crossed(lanes, response, height, hidden):
-                    hidden += 1
-                    value = slope = 0j
-                else:
-                    shortfall -= min(excess, height - cut)
+                shortfall -= excess
             profile[t, 0], profile[t, 1] = value, slope
             t += sign
-    return start, stop
+    return first, last
+
+
+@inlined
+def _end(axis: Axis, profile: ComplexArray, last: int, sign: int) -> float:
+    """Return the step, past the last member, at which the response itself has faded."""
+    height = size(axis.amplitude)
+    unturn = axis.amplitude.conjugate() * (1 / height)
+    inner = (profile[last, 0] * unturn).real
+    outer = (profile[last + sign, 0] * unturn).real
+    if _is_isolated(axis) and outer == 0:  # hidden, and so as likely on as off
+        outer = _END * height / 2
+    beyond = (inner - _END * height) / max(inner - outer, 1e-3 * height)
+    beyond = min(max(beyond, 0.0), _OVERHANG)
+    return last + sign * (beyond if _is_isolated(axis) else beyond + _HIDDEN_END)
 
 
 @inlined
@@ -264,7 +217,7 @@ def _is_crossed(
     for b in range(6):
         strongest = max(strongest, size(lanes[0, b]))
     is_strong = strongest > _HIDING * height
-    return is_strong and response > -_HIDING * height and hidden < _LONGEST_CROSSING
+    return is_strong and response > -_OPPOSED * height and hidden < _LONGEST_CROSSING
 
 
 @kernel(_nrt=False)
@@ -285,9 +238,8 @@ def _maximise(
         offset += weighted_offset
         offset_t += weighted_offset * t
     middle, count = mass_t / mass, last - first + 1
-    turn = (offset_t - middle * offset) / (
-        mass_tt - middle * mass_t + _STIFFNESS * mass
-    )
+    inertia = mass_tt - middle * mass_t + _STIFFNESS * mass
+    turn = (offset_t - middle * offset) / inertia
     shift = min(max(offset / mass - turn * middle, -_MOST_SHIFT), _MOST_SHIFT)
     turn = min(max(turn, -_MOST_TURN), _MOST_TURN)
     row = axis.row + shift * math.cos(axis.angle)
@@ -297,19 +249,19 @@ def _maximise(
 
 
 @kernel(_nrt=False)
-def _claim(owned: IntArray, axis: Axis, start: float, stop: float) -> None:
+def _claim(owned: IntArray, axis: Axis, first: int, last: int) -> None:
     """Mark a cluster's positions as explained, in the directions near its own."""
     bits = 0
     for k in range(-_OWNED_BINS, _OWNED_BINS + 1):
         bits |= 1 << (_bin(axis.angle) + k) % _N_BINS
     down, right = -math.sin(axis.angle), math.cos(axis.angle)
-    for t in range(int(start), int(stop) + 1):
+    for t in range(first, last + 1):
         row, col = int(axis.row + t * down + 0.5), int(axis.col + t * right + 0.5)
         for i in range(max(row - 1, 0), min(row + 2, owned.shape[0])):
             for j in range(max(col - 1, 0), min(col + 2, owned.shape[1])):
                 y, x = i - axis.row, j - axis.col
                 is_near = abs(y * right - x * down) <= _OWNED_DISTANCE
-                if is_near and start <= y * down + x * right <= stop:
+                if is_near and first - 0.5 <= y * down + x * right <= last + 0.5:
                     owned[i, j] |= bits
 
 

@@ -8,7 +8,7 @@ from sklilp._core import FloatArray, IntArray, Table, is_int
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._contrast import Contrast
 from sklilp.ilp.clusters._gaussians import areas
-from sklilp.ilp.clusters._subband import Mixture, Subband
+from sklilp.ilp.clusters._subband import Subband
 from sklilp.ilp.clusters._table import make_table
 
 _EPSILON = 1e-7  # of the largest pixel: single precision holds no finer detail

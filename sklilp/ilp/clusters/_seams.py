@@ -1,10 +1,10 @@
-"""Cuts large images into tiles, and joins the features that cross from one to another."""
+"""Cuts large images into tiles, and joins the features that cross their seams."""
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from sklilp._core import FloatArray, Table, Tile, split_into_tiles
+from sklilp._core import BoolArray, Table, Tile, split_into_tiles
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._axes import find_overlaps, lengths, pointing_up, vectors
 from sklilp.ilp.clusters._field import BLOCK
@@ -71,7 +71,7 @@ def joined(parts: list[Table], *, across_levels: bool) -> Table:
     return axes[kept]
 
 
-def _continue_each_other(first: Table, second: Table) -> FloatArray:
+def _continue_each_other(first: Table, second: Table) -> BoolArray:
     sides = np.sign(np.sum(vectors(first["ends"]) * vectors(second["ends"]), axis=1))
     a, b = first["amplitude"], second["amplitude"]
     agreement = sides * a.real * b.real + a.imag * b.imag

@@ -27,8 +27,8 @@ SEGMENT_DTYPE = np.dtype(
 )
 
 # Of the clusters along one feature, the one of highest contrast stands for it. Finer
-# levels place it better, so 2 and those above count for less; and an edge for less again,
-# since a coarse ridge is more than its two flanks, but a coarse edge is only a blur.
+# levels place it better, so level 2 and those above count for less. So, again, does an
+# edge there: a coarse ridge is more than its flanks, but a coarse edge is only a blur.
 _LEVEL_DISCOUNTS, _EDGE_DISCOUNT = (1.0, 0.85, 0.5), 0.77
 _LENGTH_EXPONENT = 0.3
 _SURE = 1.5  # Below this evidence, noise has broken a cluster up, and it counts less.
