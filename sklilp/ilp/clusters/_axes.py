@@ -37,6 +37,8 @@ _REACH, _REACH_OF_COARSE_EDGE, _REACH_OF_COARSE_RIDGE = 0.6, 0.33, 0.7
 _REMNANT_CONTRAST, _REMNANT_EVIDENCE, _REMNANT_REACH = 0.28, 0.16, 1.65
 # Above level 1 it may have more evidence: a finer level would find a true neighbour.
 _REMNANT_OF_BLURRED = 0.5
+# A strong parent magnifies its children's noise to this share, as far as it reaches.
+_MAGNIFIED_NOISE = 0.13
 _MOST_COVERED = 0.55
 _PARTS = 32  # in which an axis's cover is counted
 _STEP, _CONTRAST, _EVIDENCE, _IS_RIDGE, _LEVEL = range(
@@ -178,6 +180,8 @@ def _span(ends: FloatArray, traits: FloatArray, a: int, b: int) -> tuple[float, 
     is_faint = traits[a, _CONTRAST] < _REMNANT_CONTRAST * traits[b, _CONTRAST]
     if is_faint or traits[a, _EVIDENCE] < share * traits[b, _EVIDENCE]:
         reach = beyond = _REMNANT_REACH * step * length
+        if traits[a, _CONTRAST] < _MAGNIFIED_NOISE * traits[b, _CONTRAST]:
+            reach = beyond = _REMNANT_REACH * max(step, other_step) * length
     elif along**2 > _PARALLEL**2 * square * (down * down + right * right):
         reach, beyond = _REACH * step * length, 0.0
     else:

@@ -9,7 +9,7 @@ from sklilp.ilp.clusters._field import BORDER, Field, block_of
 from sklilp.ilp.clusters._gaussians import descending
 
 # A seed exceeds these shares of the noise, of the texture and of the peak nearby.
-_SEED_OF_NOISE, _SEED_OF_TEXTURE, _SEED_OF_PEAK = 2.1, 1.5, 0.23
+_SEED_OF_NOISE, _SEED_OF_TEXTURE, _SEED_OF_PEAK = 2.1, 1.2, 0.23
 # Each subband's own direction as a step on the grid, and the step across it.
 _ALONG = ((0, 1), (-1, 1), (1, 0), (1, 0), (1, 1), (0, 1))
 _ACROSS = ((1, 0), (1, 1), (0, 1), (0, 1), (-1, 1), (1, 0))

@@ -137,11 +137,12 @@ def means_along(field: Field, level: int, ends: FloatArray) -> Means:
 
 
 def _dilate(plane: FloatArray) -> FloatArray:
-    for _ in range(_PEAK_REACH):
-        for view in plane, plane.T:
-            pairs = np.maximum(view[1:], view[:-1])
-            view[0], view[-1] = pairs[0], pairs[-1]
-            np.maximum(pairs[1:], pairs[:-1], out=view[1:-1])
+    """Spread maxima in place. What wraps from row to row is lost in the two borders."""
+    flat = plane.ravel()
+    for step in (1, plane.shape[1]) * _PEAK_REACH:
+        pairs = np.maximum(flat[step:], flat[:-step])
+        flat[:step], flat[-step:] = pairs[:step], pairs[-step:]
+        np.maximum(pairs[step:], pairs[:-step], out=flat[step:-step])
     return plane
 
 

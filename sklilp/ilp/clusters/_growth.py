@@ -45,6 +45,9 @@ _STIFFNESS = 3.7  # a variance along the axis that keeps a short cluster from sp
 _MOST_TURN, _MOST_SHIFT = 0.3, 0.7  # in one round: radians, and coefficients
 # Coefficients that the ends still move. An isolated cluster is worth placing finely.
 _AT_REST, _ISOLATED_AT_REST = 0.1, 0.025
+# Most seeds lie in noise. A cluster is left as it is after two rounds, unless its
+# members exceed the texture by this multiple of it in all.
+_WORTH_REFINING = 4.0
 _MOST_ROUNDS = 10  # A cluster that still moves then is swinging between two ends.
 
 # An isolated ridge moves towards its higher flank, by so many coefficients for a
@@ -125,6 +128,9 @@ def _grow(
             most_rounds = max(most_rounds, n_iter)
             rest = _ISOLATED_AT_REST if _is_isolated(axis) else _AT_REST
             if move < rest and extent == before:
+                break
+            excess = (size(axis.amplitude) - texture) * (last - first + 1)
+            if n_iter > 1 and excess < _WORTH_REFINING * texture:
                 break
         if first < last:
             start, stop = _end(axis, profile, first, -1), _end(axis, profile, last, 1)

@@ -26,10 +26,10 @@ SEGMENT_DTYPE = np.dtype(
     ]
 )
 
-# Of the clusters along one feature, the one of highest contrast stands for it. Finer
-# levels place it better, so level 2 and those above count for less. So, again, does an
-# edge there: a coarse ridge is more than its flanks, but a coarse edge is only a blur.
-_LEVEL_DISCOUNTS, _EDGE_DISCOUNT = (1.0, 0.85, 0.5), 0.77
+# Of the clusters along one feature, the one of highest weighted contrast stands for it.
+# With these weights for levels 1, 2 and above, a sharp bar is a ridge up to 4 pixels
+# wide, and then two edges. A coarse edge weighs less again: it only blurs a fine one.
+_LEVEL_WEIGHTS, _EDGE_WEIGHT = (1.0, 1.1, 0.55), 0.6
 _LENGTH_EXPONENT = 0.3
 _SURE = 1.5  # Below this evidence, noise has broken a cluster up, and it counts less.
 
@@ -141,11 +141,9 @@ def _measured(axes: Table, fields: Mapping[int, Field], merge_levels: bool) -> T
 def _each_once(axes: Table, merge_levels: bool) -> Table:
     level, amplitude = axes["level"], axes["amplitude"]
     claim = (
-        np.abs(amplitude)
-        * np.take(_LEVEL_DISCOUNTS, level - 1, mode="clip")
-        / 2.0**level
+        np.abs(amplitude) * np.take(_LEVEL_WEIGHTS, level - 1, mode="clip") / 2.0**level
     )
-    claim *= _EDGE_DISCOUNT ** ((level > 1) * np.cos(np.angle(amplitude)) ** 2)
+    claim *= _EDGE_WEIGHT ** ((level > 1) * np.cos(np.angle(amplitude)) ** 2)
     claim *= axes["evidence"] / (axes["evidence"] + _SURE)
     axes = axes[descending(claim * lengths(axes["ends"]) ** _LENGTH_EXPONENT)]
     if merge_levels:
