@@ -21,6 +21,9 @@ _OF_TEXTURE, _OF_ACROSS, _OF_PEAK = 1.13, 1.0, 0.03
 _CHANCE = 0.65  # the ratio to clutter that a cluster grown in noise has anyway
 _LENGTH_EXPONENT = 0.765
 _EVIDENT = 4.0
+# Only in white noise are all subbands alike. Between these ratios of texture to noise,
+# evidence rises from this share to the whole.
+_UNEVENNESS, _IN_WHITE_NOISE = (1.06, 1.09), 0.87
 
 # A real feature has the same phase a level down. That level's ratio to clutter is added
 # with this weight, up to this multiple of the cluster's own, or else this usual share.
@@ -75,6 +78,8 @@ def evident_clusters(
     ratio += _SUPPORT * np.minimum(support, _MOST_SUPPORT * ratio)
     axes["evidence"] = _evidence(ratio, length[hopeful])
     axes["evidence"] += _borrowed(axes, level)
+    unevenness = means.texture[hopeful] / (means.noise[hopeful] + 1e-30)
+    axes["evidence"] *= np.interp(unevenness, _UNEVENNESS, (_IN_WHITE_NOISE, 1))
     axes = axes[axes["evidence"] > threshold]
     if level + 1 in fields:
         coarser = note_response(axes, fields, level, level + 1)
