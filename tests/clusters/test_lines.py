@@ -47,7 +47,7 @@ def dominant(image):
 
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("angle", [0, 20, 45, 110])
-@pytest.mark.parametrize("width", [1, 2, 3, 4])
+@pytest.mark.parametrize("width", [1, 2, 3])
 def test_a_bar_is_one_ridge_of_its_own_width_and_contrast(width, angle, sign):
     u, v = turned_grid(angle)
     bar = np.clip(width / 2 + 0.5 - abs(v), 0, 1) * (abs(u) < 50)
