@@ -25,6 +25,8 @@ def _from_format_1(state: State, classes: Set[str]) -> None:
         state.update(angle_range=None, polarity=False, mirror=False, color=False)
         if "models_" in state:
             state["_given_silhouettes"] = [None] * len(state["models_"])
+    if "PhaseGMM" in classes:
+        state.update(threshold=1.0)
     if "ImageTransformer" in classes:
         state.pop("_sklearn_output_config", None)  # `_container` says the same
 
