@@ -27,6 +27,8 @@ def _from_format_1(state: State, classes: Set[str]) -> None:
             state["_given_silhouettes"] = [None] * len(state["models_"])
     if "JointStatsTransformer" in classes:
         state.update(seamless=False)
+    if "PhaseGMM" in classes:
+        state.update(threshold=1.0)
     if "ImageTransformer" in classes:
         state.pop("_sklearn_output_config", None)  # `_container` says the same
 

@@ -1,12 +1,14 @@
 from ._conversions import from_dtcwt, to_dtcwt
 from ._dtcwt import dual_tree
 from ._features import ILPFeatures
+from ._line_maps import LineMaps, line_maps
+from ._line_scores import line_f1, line_precision, line_recall
 from ._local import to_polar
 from ._product import MAX_LEVELS, interlevel_product, multiply_by_parent
 from ._pyramid import SUBBAND_ANGLES, ILPPyramid
 from ._subbands import SubbandFeatures, SubbandMeans
 from ._transformer import ILPTransformer
-from .clusters import PhaseGMM
+from .clusters import PhaseGMM, find_segments
 
 __all__ = [
     "MAX_LEVELS",
@@ -14,12 +16,18 @@ __all__ = [
     "ILPFeatures",
     "ILPPyramid",
     "ILPTransformer",
+    "LineMaps",
     "PhaseGMM",
     "SubbandFeatures",
     "SubbandMeans",
     "dual_tree",
+    "find_segments",
     "from_dtcwt",
     "interlevel_product",
+    "line_f1",
+    "line_maps",
+    "line_precision",
+    "line_recall",
     "multiply_by_parent",
     "to_dtcwt",
     "to_polar",

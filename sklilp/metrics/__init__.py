@@ -1,6 +1,7 @@
 """Scores for statistics, reconstructions, detections and maps."""
 
 from sklilp.detection import detection_f1, detection_precision, detection_recall
+from sklilp.ilp import line_f1, line_precision, line_recall
 from sklilp.metrics._importance import group_importance
 from sklilp.metrics._maps import border_accuracy, per_region_overlap
 from sklilp.metrics._reconstruction import ilp_correlation, ilp_mean_squared_error
@@ -15,5 +16,8 @@ __all__ = [
     "group_importance",
     "ilp_correlation",
     "ilp_mean_squared_error",
+    "line_f1",
+    "line_precision",
+    "line_recall",
     "per_region_overlap",
 ]
