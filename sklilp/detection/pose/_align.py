@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, kernel
+from sklilp._core import ComplexArray, FloatArray, inlined, kernel
 from sklilp.detection.pose._edges import gradients, match_edges
 from sklilp.detection.pose._model import View
 from sklilp.detection.pose._pyramid import Pyramid
@@ -30,7 +30,7 @@ def align(
     seen = pyramid.sees(warps, edges.points)
     _weigh_matches(offsets, likeness, seen, edges.weights, tolerance, pulls, shares)
     coefficients = warps.coefficients.copy()
-    _step(coefficients, n_terms, edges.jacobian, pulls, offsets, view.grid.pitch)
+    _step_each(coefficients, n_terms, edges.jacobian, pulls, offsets, view.grid.pitch)
     return Warps(coefficients), shares
 
 
@@ -57,7 +57,7 @@ def _weigh_matches(
 
 
 @kernel
-def _step(
+def _step_each(
     coefficients: ComplexArray,
     n_terms: int,
     jacobian: FloatArray,
@@ -65,34 +65,55 @@ def _step(
     offsets: FloatArray,
     pitch: float,
 ) -> None:
-    """Minimise sum(pull (jacobian . step - offset)^2) + sum(stiffness (bend + step)^2).
+    system = np.empty((2 * n_terms, 2 * n_terms + 1))
+    for k in range(len(coefficients)):
+        fill_system(jacobian, pulls[k], offsets[k], system)
+        _step(coefficients[k], pitch, system)
+
+
+@inlined
+def fill_system(
+    jacobian: FloatArray, pulls: FloatArray, offsets: FloatArray, system: FloatArray
+) -> None:
+    """Fill in the (n, n + 1) equations for the least sum(pull (J step - offset)^2)."""
+    n = len(system)
+    for a in range(n):
+        for b in range(a, n + 1):
+            other, total = offsets if b == n else jacobian[b], np.float32(0)
+            for p in range(len(pulls)):
+                total += pulls[p] * jacobian[a, p] * other[p]
+            system[a, b] = total
+
+
+@inlined
+def solve(system: FloatArray) -> None:
+    """Solve the upper half of a positive definite system, into its last column."""
+    n = len(system)
+    for a in range(n):
+        for b in range(a + 1, n):
+            ratio = system[a, b] / system[a, a]
+            for c in range(np.uint32(b), np.uint32(n + 1)):
+                system[b, c] -= ratio * system[a, c]
+    for a in range(n - 1, -1, -1):
+        for b in range(a + 1, n):
+            system[a, n] -= system[a, b] * system[b, n]
+        system[a, n] /= system[a, a]
+
+
+@inlined
+def _step(coefficients: ComplexArray, pitch: float, system: FloatArray) -> None:
+    """Add the price sum(stiffness (bend + step)^2) to a system, and take its step.
 
     Steps and bends are in the model's frame, as pairs of real numbers.
     """
-    n, n_points = 2 * n_terms, jacobian.shape[1]
-    system, pulled = np.empty((n, n + 1)), np.empty(n_points, np.float32)
-    for k in range(len(coefficients)):
-        turn = coefficients[k, 1]
-        for a in range(n):
-            total = np.float32(0)
-            for p in range(n_points):
-                pulled[p] = pulls[k, p] * jacobian[a, p]
-                total += pulled[p] * offsets[k, p]
-            bend = coefficients[k, a // 2] * turn.conjugate() * abs(turn) ** -2.0
-            stiffness = _STIFFNESS[a // 2] / pitch**2
-            system[a, n] = total - stiffness * (bend.imag if a % 2 else bend.real)
-            for b in range(a + 1):
-                total = np.float32(0)
-                for p in range(n_points):
-                    total += pulled[p] * jacobian[b, p]
-                system[a, b] = system[b, a] = total
-            system[a, a] += stiffness + _DAMPING / pitch**2
-        for a in range(n):  # Gauss-Jordan: the system is positive definite
-            for b in range(n):
-                ratio = system[b, a] / system[a, a] if b != a else 0.0
-                for c in range(n + 1):
-                    system[b, c] -= ratio * system[a, c]
-        for a in range(n):
-            coefficients[k, a // 2] += (
-                turn * (1j if a % 2 else 1) * (system[a, n] / system[a, a])
-            )
+    n, turn = len(system), coefficients[1]
+    back = turn.conjugate() * (1 / (turn.real * turn.real + turn.imag * turn.imag))
+    for a in range(n):
+        bend, stiffness = coefficients[a // 2] * back, _STIFFNESS[a // 2]
+        system[a, n] -= (
+            stiffness / (pitch * pitch) * (bend.imag if a % 2 else bend.real)
+        )
+        system[a, a] += (stiffness + _DAMPING) / (pitch * pitch)
+    solve(system)
+    for a in range(0, n, 2):
+        coefficients[a // 2] += turn * complex(system[a, n], system[a + 1, n])
