@@ -1,15 +1,30 @@
+from ._checks import check_scale_range
 from ._detector import GeonDetector
 from ._frozen import FrozenGeonDetector
 from ._metrics import detection_f1, detection_precision, detection_recall
 from ._table import make_table, place, read_rows
+from .pose._align import fill_system, solve
+from .pose._pyramid import Grid, Pyramid, build_pyramid
+from .pose._warp import AFFINE, QUADRATIC, RIGID, Warps, warp_terms
 
 __all__ = [
+    "AFFINE",
+    "QUADRATIC",
+    "RIGID",
     "FrozenGeonDetector",
     "GeonDetector",
+    "Grid",
+    "Pyramid",
+    "Warps",
+    "build_pyramid",
+    "check_scale_range",
     "detection_f1",
     "detection_precision",
     "detection_recall",
+    "fill_system",
     "make_table",
     "place",
     "read_rows",
+    "solve",
+    "warp_terms",
 ]

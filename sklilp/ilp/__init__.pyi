@@ -1,3 +1,4 @@
+from ._dtcwt import dual_tree
 from ._product import interlevel_product
 from ._pyramid import SUBBAND_ANGLES, ILPPyramid
 from ._transformer import ILPTransformer
@@ -8,5 +9,6 @@ __all__ = [
     "ILPPyramid",
     "ILPTransformer",
     "PhaseGMM",
+    "dual_tree",
     "interlevel_product",
 ]

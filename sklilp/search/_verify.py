@@ -1,0 +1,90 @@
+"""Narrows candidates down to matches, by aligning ever fewer ever more closely."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sklilp._core import FloatArray, IntArray, round_up
+from sklilp.detection import AFFINE, QUADRATIC, RIGID
+from sklilp.search._crop import Crop
+from sklilp.search._refine import Alignment, Candidates
+from sklilp.search._score import score_pairs
+from sklilp.search._shards import Collection
+
+# Sides of patches, in pixels of a thumbnail. A warp that fits one is near enough to be
+# refined on the next.
+_SCREENING_SIDE = 32
+_SIDES = 64, 128, 256
+_SPAN = 1.15  # times a crop's longer side: a patch then holds it at nearly any angle
+_WORTH_GROWING = 0.45  # the score above which a large crop is compared more widely
+_CELL, _SECTOR = 4, 20  # pixels of a thumbnail and degrees, within which poses are one
+
+
+class Matches(NamedTuple):
+    """Aligned candidates, and their scores."""
+
+    candidates: Candidates
+    scores: FloatArray
+
+    def take(self, which: IntArray) -> Self:
+        return type(self)(self.candidates.take(which), self.scores[which])
+
+
+def screen(
+    collection: Collection, crop: Crop, candidates: Candidates, count: int
+) -> Candidates:
+    """Return the `count` different candidates that fit best after two rigid steps."""
+    alignment = Alignment(collection, crop, candidates, _SCREENING_SIDE)
+    alignment.step(RIGID)
+    order = np.argsort(-alignment.step(RIGID), kind="stable")
+    # Correlation overrates stripes, so the score has the last word on the better half.
+    alignment.keep(order[: max(len(order) // 2, count)])
+    scores = score_pairs(alignment.patches, alignment.windows())
+    ranked = alignment.candidates.take(np.argsort(-scores, kind="stable"))
+    return ranked.take(distinct(ranked)[:count])
+
+
+def distinct(candidates: Candidates) -> IntArray:
+    """Return the indices of the candidates that no earlier one nearly repeats."""
+    cells = np.round(candidates.centres / _CELL)
+    sectors = np.round(candidates.warps.angle / _SECTOR)
+    keys = zip(
+        candidates.images.tolist(), cells.tolist(), sectors.tolist(), strict=True
+    )
+    firsts: dict[object, int] = {}
+    for index, key in enumerate(keys):
+        firsts.setdefault(key, index)
+    return np.array(list(firsts.values()), int)
+
+
+def verify(collection: Collection, crop: Crop, candidates: Candidates) -> Matches:
+    """Align and score candidates, on as much of the crop as a patch can hold."""
+    whole = math.ceil(_SPAN * max(crop.shape) / candidates.warps.size.min())
+    sides = sorted({min(side, round_up(whole, 8)) for side in _SIDES})
+    matches = _align_and_score(collection, crop, candidates, sides[0])
+    for side in sides[1:]:
+        hopeful = np.flatnonzero(matches.scores > _WORTH_GROWING)
+        if len(hopeful):
+            chosen = matches.candidates.take(hopeful)
+            wider = _align_and_score(collection, crop, chosen, side)
+            is_better = wider.scores > matches.scores[hopeful]
+            coefficients = wider.candidates.warps.coefficients[is_better]
+            matches.candidates.warps.coefficients[hopeful[is_better]] = coefficients
+            matches.scores[hopeful[is_better]] = wider.scores[is_better]
+    return matches
+
+
+def _align_and_score(
+    collection: Collection, crop: Crop, candidates: Candidates, side: int
+) -> Matches:
+    alignment = Alignment(collection, crop, candidates, side)
+    for n_terms in (
+        RIGID,
+        RIGID,
+        AFFINE,
+        QUADRATIC,
+    ):  # The last bends as perspective does.
+        alignment.step(n_terms)
+    scores = score_pairs(alignment.patches, alignment.windows())
+    return Matches(alignment.candidates, scores)
