@@ -13,10 +13,10 @@ import time
 from itertools import count, islice
 from pathlib import Path
 
+import cv2
 import joblib
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from benchmarks.search_crops import CHANGES, cut
@@ -73,7 +73,9 @@ def enlarged(images):
 def stretch(image, degrees):
     along = np.array([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
     matrix = np.eye(2) + (STRETCH - 1) * np.outer(along, along)
-    return ndimage.affine_transform(image, matrix, order=1, mode="mirror")
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    matrix, size = np.column_stack([matrix, [0, 0]]), image.shape[::-1]
+    return cv2.warpAffine(image, matrix, size, None, flags, cv2.BORDER_REFLECT)
 
 
 def write(images, folder):

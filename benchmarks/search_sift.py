@@ -4,6 +4,9 @@ import cv2
 import faiss
 import numpy as np
 
+# An image keeps its strongest, however faint: at the default floor on contrast, SIFT
+# finds too few in fields and water.
+N_KEYPOINTS = 1000
 N_NEIGHBOURS = 5  # of each keypoint
 N_PROBES = 16
 N_VERIFIED = 10  # images with the most votes
@@ -17,7 +20,7 @@ class SiftIndex:
     def __init__(self):
         cv2.setNumThreads(1)
         faiss.omp_set_num_threads(1)
-        self.sift = cv2.SIFT_create()
+        self.sift = cv2.SIFT_create(N_KEYPOINTS, contrastThreshold=0)
 
     def fit(self, paths):
         read = (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths)

@@ -1,35 +1,31 @@
 """Finds the codes near a query's, by multi-probe hashing on their first bits."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
 from numpy.typing import NDArray
 
 from sklilp._core import BoolArray, FloatArray, IntArray, inlined, kernel
 from sklilp.search._codes import Codes, Windows, pack, quarter_turns
+from sklilp.search._hamming import RUN, any_within, distance, prefetch
 
 _CODES_PER_BUCKET = 24  # Reading these takes about as long as reaching them.
 _DEPTHS = 4, 24  # the fewest and most bits that name a bucket
 _WEIGHT_STEP = 0.6  # in RMS projections; a bit weighs 0, 1, 2 or 3 of these
 _PREFETCHED = 8  # buckets, which are on their way from memory while one is read
-_LINES = 7  # of the cache, which hold the codes of a usual bucket
+_LINES, _CODES_PER_LINE = 8, 4  # These cache lines hold a usual bucket.
 # A pair is one integer: its likeness, then its query's number and its window's.
 _QUERY_BITS, _WINDOW_BITS = 16, 36
 _LIKENESS_STEPS = 64  # to a standard deviation
-
-_intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 class Buckets(NamedTuple):
     """Windows, sorted by the first bits of their codes."""
 
-    codes: Codes
+    codes: Codes  # and RUN more, so that a whole run can be read from any of them
     numbers: NDArray[np.uint32]
     starts: NDArray[np.uint32]  # of each bucket, and the end of the last
 
@@ -69,12 +65,10 @@ def sort_into_buckets(
     shift = np.uint64(64 - depth)
     counts = np.zeros(2**depth + 1, np.int64)
     for part in parts:
-        np.add.at(counts[1:], part.codes[:, 0] >> shift, 1)
+        np.add.at(counts[1:], part.codes[: len(part.numbers), 0] >> shift, 1)
     starts = counts.cumsum().astype(np.uint32)
-    codes, numbers = (
-        np.empty((starts[-1], 2), np.uint64),
-        np.empty(starts[-1], np.uint32),
-    )
+    numbers = np.empty(starts[-1], np.uint32)
+    codes = np.zeros((len(numbers) + RUN, 2), np.uint64)
     cursors = starts.copy()
     for part, first in zip(parts, firsts, strict=True):
         source = read_only(part.codes), read_only(part.numbers)
@@ -99,7 +93,7 @@ def find_neighbours(
     probes = _choose_probes(queries.codes, sizes, tables[0].depth, n_probes)
     heap = np.zeros(count, np.int64)
     for table, first in zip(tables, firsts, strict=True):
-        _scan(*map(read_only, table), first, probes, *queries, heap)
+        _scan(*map(read_only, table), first, probes.ravel(), *queries, heap)
     pairs = np.sort(heap[heap > 0])[::-1]
     turned = (pairs >> _WINDOW_BITS) % 2**_QUERY_BITS
     return Neighbours(turned // 4, turned % 4, pairs % 2**_WINDOW_BITS)
@@ -121,8 +115,8 @@ def _choose_probes(codes: Codes, sizes: FloatArray, depth: int, count: int) -> I
     before_turn = bits - bits % 4 + (bits - np.arange(4)[:, None]) % 4
     by_doubt = np.argsort(sizes[:, before_turn].reshape(-1, depth), axis=1)
     values = (1 << depth - 1 - by_doubt).astype(np.float32)  # exact up to 24 bits
-    own = (codes[:, :1] >> np.uint64(64 - depth)).astype(np.int32)
-    return own ^ (values @ _flips(depth, count)).astype(np.int32)
+    own = (codes[:, :1] >> np.uint64(64 - depth)).astype(np.uint32)
+    return own ^ (values @ _flips(depth, count)).astype(np.int32).view(np.uint32)
 
 
 @cache
@@ -155,7 +149,7 @@ def _scatter(
     sorted_codes: Codes,
     sorted_numbers: IntArray,
 ) -> None:
-    for i in range(len(codes)):
+    for i in range(len(numbers)):
         bucket = codes[i, 0] >> shift
         at = cursors[bucket]
         cursors[bucket] += 1
@@ -177,32 +171,29 @@ def _scan(
     gains: FloatArray,
     heap: IntArray,
 ) -> None:
-    """Offer the pairs from the probed buckets to a heap that keeps the best."""
-    n_queries, n_probes = probes.shape
-    next_query, next_probe = divmod(_PREFETCHED, n_probes)
-    for q in range(n_queries):
-        high, low = codes[q, 0], codes[q, 1]
-        high_ones, low_ones = ones[q, 0], ones[q, 1]
-        high_twos, low_twos = twos[q, 0], twos[q, 1]
+    """Offer the pairs from the probed buckets to a heap that keeps the best.
+
+    `probes` is flat, with as many for each query.
+    """
+    n_probes = len(probes) // len(codes)
+    for q in range(len(codes)):
+        query = codes[q, 0], codes[q, 1], ones[q, 0], ones[q, 1], twos[q, 0], twos[q, 1]
         least = heap[0] >> _QUERY_BITS + _WINDOW_BITS
         limit = int((totals[q] - least / gains[q]) / 2) + 1
-        for p in range(n_probes):
-            if next_query < n_queries:
-                coming = np.uintp(probes[next_query, next_probe])
-                for line in range(_LINES):
-                    _prefetch(stored, 2 * np.intp(starts[coming]) + 8 * line)
-                next_probe += 1
-                if next_probe == n_probes:
-                    next_query, next_probe = next_query + 1, 0
-            bucket = probes[q, p]
-            for i in range(np.uintp(starts[bucket]), np.uintp(starts[bucket + 1])):
-                a, b = stored[i, 0] ^ high, stored[i, 1] ^ low
-                distance = _count_ones(a & high_ones) + _count_ones(b & low_ones)
-                distance += 2 * (_count_ones(a & high_twos) + _count_ones(b & low_twos))
-                if distance <= limit:
-                    likeness = int((totals[q] - 2 * distance) * gains[q])
-                    pair = (likeness << _QUERY_BITS | q) << _WINDOW_BITS
-                    _offer(heap, pair | first + numbers[i])
+        for p in range(q * n_probes, (q + 1) * n_probes):
+            coming = np.intp(starts[probes[min(p + _PREFETCHED, len(probes) - 1)]])
+            for line in range(_LINES):
+                prefetch(stored, coming + _CODES_PER_LINE * line)
+            start, stop = np.intp(starts[probes[p]]), np.intp(starts[probes[p] + 1])
+            for run in range(start, stop, RUN):
+                if not any_within(stored, run, query, limit):
+                    continue
+                for i in range(run, min(run + RUN, stop)):
+                    apart = distance(stored, i, query)
+                    if apart <= limit:
+                        likeness = int((totals[q] - 2 * apart) * gains[q])
+                        pair = (likeness << _QUERY_BITS | q) << _WINDOW_BITS
+                        _offer(heap, pair | first + numbers[i])
 
 
 @inlined
@@ -217,28 +208,3 @@ def _offer(heap: IntArray, value: int) -> None:
                 break
             heap[at], at, child = heap[child], child, 2 * child + 1
         heap[at] = value
-
-
-@_intrinsic
-def _count_ones(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
-
-    return types.int64(types.uint64), emit
-
-
-@_intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for ``array.flat[index]`` to be brought into the cache."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        function = builder.module.declare_intrinsic(
-            "llvm.prefetch", [address.type], kind
-        )
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
-
-    return types.void(array, types.intp), emit

@@ -13,7 +13,7 @@ from sklilp.search._refine import Candidates, centred_grid
 from sklilp.search._shards import Collection
 
 # The side of a window's middle, which a small error of angle or size hardly moves.
-_CORE = 16
+_CORE = 20
 _BATCH_PIXELS = 2**16  # compared at once, to stay in the cache
 
 

@@ -48,10 +48,10 @@ class _Effort(NamedTuple):
 
 
 # Three crops in four are found with the first, and most others with the second.
-_GLANCE = _Effort(1, 32, 64, 3, 3)
-_LOOK = _Effort(2, 32, 1024, 48, 4)
-_DIG = _Effort(4, 40, 6000, 192, 8)
-_COPIES = _Effort(3, 24, 32, 3, 3)
+_GLANCE = _Effort(1, 40, 64, 2, 2)
+_LOOK = _Effort(2, 48, 512, 64, 4)
+_DIG = _Effort(4, 64, 4000, 400, 6)
+_COPIES = _Effort(2, 32, 32, 3, 3)
 
 
 def search(collection: Collection, picture: FloatArray, settings: Settings) -> Table:

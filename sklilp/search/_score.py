@@ -14,10 +14,12 @@ from scipy import fft
 from sklilp._core import FloatArray
 
 _RINGS = np.linspace(0.02, 0.42, 6)  # their bounds, in cycles to a thumbnail's pixel
-_MOST_AGREEMENT = 0.99  # Interpolation leaves that much in doubt.
+# A frequency under this share of its ring's mean has under half a vote. Beside strong
+# stripes it holds only what leaks from them, which is alike in both pictures.
+_FLOOR = 0.1
 # The evidence for a score of 0.5. Among a few thousand images, about one foreign crop
 # in a hundred finds a place with more.
-_EVEN_EVIDENCE = 32
+_EVEN_EVIDENCE = 20
 
 
 def score_pairs(patches: FloatArray, windows: FloatArray) -> FloatArray:
@@ -26,13 +28,12 @@ def score_pairs(patches: FloatArray, windows: FloatArray) -> FloatArray:
     Both are (n, 2, side, side): normalised detail, and the share that is known.
     """
     known = patches[:, 1] * windows[:, 1]
-    cross = fft.rfft2(patches[:, 0] * known) * fft.rfft2(windows[:, 0] * known).conj()
-    cosines = cross.real / (np.abs(cross) + np.float32(1e-9))
+    ours, theirs = (fft.rfft2(x[:, 0] * known) for x in (patches, windows))
+    cross = (ours * theirs.conj()).reshape(len(known), -1)
     members = _ring_members(known.shape[1])
-    counts = members.sum(axis=0)
-    agreement = (cosines.reshape(len(known), -1) @ members / counts).clip(
-        0, _MOST_AGREEMENT
-    )
+    counts, sizes = members.sum(axis=0), np.abs(cross)
+    floors = (_FLOOR * sizes @ members / counts) @ members.T + np.float32(1e-9)
+    agreement = np.maximum(cross.real / (sizes + floors) @ members / counts, 0)
     evidence = known.mean(axis=(1, 2), dtype=float) * (
         -np.log1p(-(agreement**2)) @ counts
     )

@@ -63,7 +63,7 @@ def shard_of_image(
 def add_shards(old: Sequence[Shard], new: Sequence[Shard]) -> list[Shard]:
     """Return the shards of an index with more images. No given array is changed."""
     kept, merging = list(old), list(new)
-    depth = choose_depth(sum(len(shard.codes) for shard in (*old, *new)))
+    depth = choose_depth(sum(len(shard.numbers) for shard in (*old, *new)))
     size = sum(len(shard.pixels) for shard in new)
     while kept and (
         kept[-1].buckets.depth != depth or len(kept[-1].pixels) < _GROWTH * size

@@ -34,12 +34,14 @@ class Matches(NamedTuple):
 def screen(
     collection: Collection, crop: Crop, candidates: Candidates, count: int
 ) -> Candidates:
-    """Return the `count` different candidates that fit best after two rigid steps."""
+    """Return the `count` different candidates that fit best after a few rigid steps."""
     alignment = Alignment(collection, crop, candidates, _SCREENING_SIDE)
     alignment.step(RIGID)
-    order = np.argsort(-alignment.step(RIGID), kind="stable")
-    # Correlation overrates stripes, so the score has the last word on the better half.
-    alignment.keep(order[: max(len(order) // 2, count)])
+    for _ in range(
+        2
+    ):  # Correlation overrates stripes, so it only drops the worse half.
+        order = np.argsort(-alignment.step(RIGID), kind="stable")
+        alignment.keep(order[: max(len(order) // 2, count)])
     scores = score_pairs(alignment.patches, alignment.windows())
     ranked = alignment.candidates.take(np.argsort(-scores, kind="stable"))
     return ranked.take(distinct(ranked)[:count])
