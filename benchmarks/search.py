@@ -26,16 +26,19 @@ from sklilp import ImageIndex
 
 TOLERANCE = 8  # pixels, within which a hit lies
 STRETCH = 1.8  # which makes other ground of an image, for both methods
-# The options of `cut`, and a number of crops from each image that is asked about.
+# The options of `cut`, and the number of crops.
 KINDS = {
-    "Mild": ({}, 3),
-    "Hard": ({"hard": True}, 3),
-    **{f"Mild, {change}": ({"change": change}, 2) for change in CHANGES},
-    **{f"Hard, {change}": ({"change": change, "hard": True}, 1) for change in CHANGES},
-    "Mild, 64x64": ({"shape": (64, 64)}, 1),
-    "Hard, 64x160": ({"shape": (64, 160), "hard": True}, 1),
-    "Hard, 192x192": ({"shape": (192, 192), "hard": True}, 1),
+    "Mild": ({}, 420),
+    "Hard": ({"hard": True}, 630),
+    **{f"Mild, {change}": ({"change": change}, 210) for change in CHANGES},
+    **{
+        f"Hard, {change}": ({"change": change, "hard": True}, 105) for change in CHANGES
+    },
+    "Mild, 64x64": ({"shape": (64, 64)}, 105),
+    "Hard, 64x160": ({"shape": (64, 160), "hard": True}, 105),
+    "Hard, 192x192": ({"shape": (192, 192), "hard": True}, 105),
 }
+N_FOREIGN = 105  # crops of each kind
 
 
 class OwnIndex(ImageIndex):
@@ -98,11 +101,11 @@ def build(methods, paths):
         print_row(name, seconds, method.nbytes / 1e6)
 
 
-def ask(methods, images, n_each, seed, **options):
+def ask(methods, images, n_crops, seed, **options):
     """Return each method's (n_crops, 3) hits, matches and milliseconds, interleaved."""
     rng, results = np.random.default_rng(seed), {name: [] for name in methods}
-    for number, image in list(enumerate(images)) * n_each:
-        crop = cut(image, rng, **options)
+    for number in np.arange(n_crops) * len(images) // n_crops:
+        crop = cut(images[number], rng, **options)
         for name, method in methods.items():
             found, seconds = timed(method.find, crop.pixels)
             is_hit = found is not None and found[0] == number
@@ -131,14 +134,13 @@ def accuracy(images, n_asked, foreign, folder):
     large = {"ImageIndex, 10,000": OwnIndex()}
     build(large, paths)
 
-    query_header("Crops of indexed images", "Hits %")
-    for seed, (kind, (options, n_each)) in enumerate(KINDS.items()):
-        chosen = methods | large if kind in ("Mild", "Hard") else methods
-        report(kind, ask(chosen, images[:n_asked], n_each, seed, **options))
     query_header("Crops of other images", "Matched %")
     for seed, kind in enumerate(["Mild", "Hard"]):
-        report(kind, ask(methods, foreign, 2, seed, **KINDS[kind][0]), column=1)
-    report("Mild", ask(large, foreign, 1, 2), column=1)
+        report(kind, ask(methods, foreign, N_FOREIGN, seed, **KINDS[kind][0]), column=1)
+    query_header("Crops of indexed images", "Hits %")
+    for seed, (kind, (options, n_crops)) in enumerate(KINDS.items()):
+        chosen = methods | large if kind in ("Mild", "Hard") else methods
+        report(kind, ask(chosen, images[:n_asked], n_crops, seed, **options))
 
 
 def speed(images, n_asked, foreign, folder):
@@ -147,7 +149,7 @@ def speed(images, n_asked, foreign, folder):
     build(methods, paths)
     query_header("Crops of indexed images", "Hits %")
     for seed, kind in enumerate(["Mild", "Hard"]):
-        report(kind, ask(methods, images[:100], 1, seed, **KINDS[kind][0]))
+        report(kind, ask(methods, images[:100], 100, seed, **KINDS[kind][0]))
 
     rng, saved = np.random.default_rng(0), folder / "index.joblib"
     crops = [cut(image, rng).pixels for image in images[:100]]
@@ -171,7 +173,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="part")
     args = parser.parse_args()
     images, n_asked, foreign = split(args.data / "search")
-    ImageIndex().fit(images[:1]).query([images[0][:96, :96], foreign[0][:96, :96]])
+    ImageIndex().fit(images[:1]).query([foreign[0][:96, :96]])  # compiles the kernels
     for part in args.parts or parts:
         with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
             parts[part](images, n_asked, foreign, Path(folder))

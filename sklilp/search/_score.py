@@ -19,7 +19,7 @@ _RINGS = np.linspace(0.02, 0.42, 6)  # their bounds, in cycles to a thumbnail's 
 _FLOOR = 0.1
 # The evidence for a score of 0.5. Among a few thousand images, about one foreign crop
 # in a hundred finds a place with more.
-_EVEN_EVIDENCE = 20
+_EVEN_EVIDENCE = 21.5
 
 
 def score_pairs(patches: FloatArray, windows: FloatArray) -> FloatArray:
