@@ -88,7 +88,7 @@ def plot_matches(
             _show_thumbnail(ax, index.thumbnail(number))
         else:
             _show_part(ax, originals.raster(number).crop(view).read()[0], view)
-        ax.plot(outline.real, outline.imag, color="C1", linewidth=1.6)
+        ax.plot(outline.real, outline.imag, color="cyan", linewidth=1.6)
         ax.set_xlim(view.cols.start - 0.5, view.cols.stop - 0.5)
         ax.set_ylim(view.rows.stop - 0.5, view.rows.start - 0.5)
         ax.set_title(f"Image {number}, score {row['score']:.2f}")

@@ -3,8 +3,10 @@
 1. Each image becomes a thumbnail (`_thumbnail`) of its normalised detail (`_detail`).
 2. A grid of windows on it get binary codes from their wavelet coefficients (`_codes`),
    which are sorted into buckets (`_buckets`) and stored in shards (`_shards`).
-3. A crop (`_crop`) is described at many poses, and near codes propose candidates.
-4. These are aligned with their thumbnails (`_refine`) and scored (`_score`).
+3. A crop (`_crop`) is described at many poses, and near codes (`_hamming`) suggest
+   candidates (`_propose`).
+4. These are aligned with their thumbnails (`_refine`), scored (`_score`) and narrowed
+   down (`_verify`).
 
 `_query` repeats the last two in ever larger rounds, until a match is beyond doubt.
 """

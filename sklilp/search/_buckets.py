@@ -26,8 +26,8 @@ class Buckets(NamedTuple):
     """Windows, sorted by the first bits of their codes."""
 
     codes: Codes  # and RUN more, so that a whole run can be read from any of them
-    numbers: NDArray[np.uint32]
-    starts: NDArray[np.uint32]  # of each bucket, and the end of the last
+    numbers: IntArray
+    starts: IntArray  # of each bucket, and the end of the last
 
     @property
     def depth(self) -> int:
@@ -93,7 +93,8 @@ def find_neighbours(
     probes = _choose_probes(queries.codes, sizes, tables[0].depth, n_probes)
     heap = np.zeros(count, np.int64)
     for table, first in zip(tables, firsts, strict=True):
-        _scan(*map(read_only, table), first, probes.ravel(), *queries, heap)
+        stored = map(read_only, (table.codes, table.numbers, table.starts))
+        _scan(*stored, first, probes.ravel(), *queries, heap)
     pairs = np.sort(heap[heap > 0])[::-1]
     turned = (pairs >> _WINDOW_BITS) % 2**_QUERY_BITS
     return Neighbours(turned // 4, turned % 4, pairs % 2**_WINDOW_BITS)
@@ -105,8 +106,8 @@ def _weigh_bits(bits: BoolArray, sizes: FloatArray) -> _Queries:
     totals = weights.sum(axis=1).astype(np.int64)
     gains = _LIKENESS_STEPS / np.sqrt(1 + np.vecdot(weights, weights), dtype=float)
     whole = weights.astype(np.uint8)
-    words = (quarter_turns(pack(x)) for x in (bits, whole & 1, whole & 2))
-    return _Queries(*words, totals.repeat(4), gains.repeat(4))
+    codes, ones, twos = (quarter_turns(pack(x)) for x in (bits, whole & 1, whole & 2))
+    return _Queries(codes, ones, twos, totals.repeat(4), gains.repeat(4))
 
 
 def _choose_probes(codes: Codes, sizes: FloatArray, depth: int, count: int) -> IntArray:
@@ -188,7 +189,7 @@ def _scan(
             for run in range(start, stop, RUN):
                 if not any_within(stored, run, query, limit):
                     continue
-                for i in range(run, min(run + RUN, stop)):
+                for i in range(run, run + RUN if run + RUN < stop else stop):
                     apart = distance(stored, i, query)
                     if apart <= limit:
                         likeness = int((totals[q] - 2 * apart) * gains[q])

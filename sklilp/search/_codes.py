@@ -87,7 +87,7 @@ def pack(bits: NDArray[np.bool_]) -> Codes:
 
 def quarter_turns(codes: Codes) -> Codes:
     """Return the (4 n, 2) codes of n windows, each turned 0, 1, 2 and 3 times."""
-    turns = [codes]
+    turns: list[Any] = [codes]
     for _ in range(3):
         turns.append(
             (turns[-1] & ~_LAST_OF_FOUR) >> 1 | (turns[-1] & _LAST_OF_FOUR) << 3

@@ -12,7 +12,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.ndimage import binary_dilation, gaussian_filter
 
-from sklilp._core import ComplexArray, FloatArray, is_flat, present_pixels, scratch
+from sklilp._core import (
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    is_flat,
+    present_pixels,
+    scratch,
+)
 from sklilp._input import BadImageError
 from sklilp.detection import Grid, Pyramid, Warps, build_pyramid
 from sklilp.search._codes import STEP
@@ -27,6 +34,7 @@ from sklilp.search._detail import (
 )
 
 MIN_SIDE = 64
+_FEWEST_PIXELS = MIN_SIDE**2 // 4  # that are not missing
 _DENSITY = math.sqrt(2)  # of its levels, to a thumbnail's: room for interpolation
 _TRIFLE = 1.05  # Scales this near to an end of the range get no level of their own.
 _OUTLIER = 25  # times the median squared gradient, which texture seldom reaches
@@ -53,10 +61,10 @@ def check_crop(picture: FloatArray) -> None:
             f"needs at least {MIN_SIDE}. Cut a larger one."
         )
     present = present_pixels(picture)
-    if present is not None and present.sum() < MIN_SIDE**2 // 2:
+    if present is not None and present.sum() < _FEWEST_PIXELS:
         raise BadImageError(
             f"has only {present.sum()} pixels that are not missing, too few to search "
-            f"for: a crop needs at least {MIN_SIDE**2 // 2}. Cut a larger one."
+            f"for: a crop needs at least {_FEWEST_PIXELS}. Cut a larger one."
         )
     if is_flat(np.nanmin(picture), np.nanmax(picture)):
         raise BadImageError(
@@ -155,20 +163,17 @@ class Crop:
         # It saturates, or one strong edge would draw all windows to itself.
         texture = power / (power + _FAINT * np.median(power) + 1e-300)
         shares = gaussian_filter(texture, _PLACE_SIGMA, mode="constant")
-        return Grid(
-            self._corner, _pitch_of(level), power.shape
-        ).points(), shares.ravel()
+        grid = Grid(self._corner, _pitch_of(level), power.shape)
+        return grid.points(), shares.ravel()
 
     def _build_level(self, level: int) -> Pyramid:
-        planes, pitch = (
-            normalized_detail(self._copies[level], _DENSITY),
-            _pitch_of(level),
-        )
+        planes = normalized_detail(self._copies[level], _DENSITY)
+        pitch = _pitch_of(level)
         corner = self._corner - RIM * pitch * (1 + 1j)
         return build_pyramid(planes, corner, pitch, coarsest=pitch)
 
 
-def _level_for(pitches: FloatArray) -> np.ndarray:
+def _level_for(pitches: FloatArray) -> IntArray:
     """Return the level for windows whose pixels lie some pitches apart in the crop."""
     return np.rint(2 * np.log2(pitches / _DENSITY)).astype(int)
 

@@ -18,7 +18,7 @@ _CONTRAST_SIGMA = 1.5
 _FINE_SIGMA, _COARSE_SIGMA = 0.65, 2.0
 _COARSE_WEIGHT = 3.5  # restores the low frequencies that the Laplacian has taken
 RIM = 6  # pixels around a picture, in which its detail fades away
-REACH = 12  # pixels of a thumbnail over which these filters and the pyramid's spread
+REACH = 12  # pixels of a thumbnail that these filters and the pyramid's see
 _ROUNDING = 1e-5  # of a pixel's value: what interpolation leaves on a flat area
 _TINY = np.float32(1e-30)
 

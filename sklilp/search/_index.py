@@ -25,6 +25,7 @@ from sklilp.search._crop import check_crop
 from sklilp.search._query import Settings, search
 from sklilp.search._shards import Collection, Shard, add_shards, shard_of_image
 
+_SCALE_RANGE = 0.67, 1.5
 _ANY_PIXEL_SCALE = PixelScale((), 0.0, 0.0, 0.0)  # Brightness plays no part.
 
 
@@ -41,12 +42,12 @@ class ImageIndex(ImageEstimator):
     threshold : float, default=0.5
         Lowest score to report, from 0 to 1. At the default, about one in a hundred
         crops from elsewhere gets a match.
-    scale_range : (float, float), default=(0.67, 1.5)
-        Smallest and largest size of a crop's pixel, in pixels of its image. Time grows
-        with the logarithm of their ratio.
+    scale_range : (float, float), optional
+        Smallest and largest size of a crop's pixel, in pixels of its image. By default
+        (0.67, 1.5). Time grows with the logarithm of their ratio.
     max_rounds : int, default=11
         How hard to look before giving up. Most crops are found in the first round, and
-        nearly all in four. One that is not in the index takes them all.
+        one that is not in the index takes them all.
     early_stopping : bool, default=True
         Stop at the first round with a match beyond doubt, and then look only for other
         places at its angle and size. Turn it off to find them at any.
@@ -92,7 +93,7 @@ class ImageIndex(ImageEstimator):
         self,
         *,
         threshold: float = 0.5,
-        scale_range: Sequence[float] = (0.67, 1.5),
+        scale_range: Sequence[float] | None = None,
         max_rounds: int = 11,
         early_stopping: bool = True,
         channels: str = "auto",
@@ -242,10 +243,11 @@ class ImageIndex(ImageEstimator):
 
     def _settings(self, k: int = 1) -> Settings:
         check_flag("early_stopping", self.early_stopping)
+        scales = _SCALE_RANGE if self.scale_range is None else self.scale_range
         return Settings(
             k=check_int("k", k, 1),
             threshold=check_real("threshold", self.threshold, 0, 1),
-            scale_range=check_scale_range(self.scale_range),
+            scale_range=check_scale_range(scales),
             max_rounds=check_int("max_rounds", self.max_rounds, 1),
             early_stopping=bool(self.early_stopping),
         )

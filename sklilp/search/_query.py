@@ -1,6 +1,5 @@
 """The search for one crop, in rounds that look ever harder."""
 
-import math
 from collections.abc import Iterator
 from itertools import chain, cycle, islice
 from typing import NamedTuple
@@ -16,15 +15,15 @@ from sklilp.search._refine import Candidates
 from sklilp.search._shards import Collection
 from sklilp.search._verify import Matches, distinct, screen, verify
 
-_FIELDS = [("image", np.int64)]
-_FIELDS += [(name, np.float64) for name in ("row", "col", "angle", "scale", "score")]
+_MEASURES = "row", "col", "angle", "scale", "score"
+_FIELDS = np.dtype([("image", np.int64), *((name, np.float64) for name in _MEASURES)])
 
 _BEYOND_DOUBT = 0.6  # the score that ends a search; chance stays well below it
 _N_CARRIED = 2  # doubtful matches that are aligned again in the next round
 _SCALE_SLACK = 1.2  # A match this far outside the range has come off its candidate.
-# A window of the same ground correlates with the crop at least this well, as a share
-# of what the known match does.
-_COPY_SHARE = 0.85
+# A window of the same ground correlates with the crop at least this share as well as
+# the known match does, and better than most strangers.
+_COPY_SHARE, _CHANCE_CORRELATION = 0.75, 0.55
 
 
 class Settings(NamedTuple):
@@ -47,52 +46,59 @@ class _Effort(NamedTuple):
     n_verified: int
 
 
-# Three crops in four are found with the first, and most others with the second.
-_GLANCE = _Effort(1, 40, 64, 2, 2)
-_LOOK = _Effort(2, 48, 512, 64, 4)
-_DIG = _Effort(4, 64, 4000, 400, 6)
-_COPIES = _Effort(2, 32, 32, 3, 3)
+class _Round(NamedTuple):
+    """One attempt to find a crop."""
+
+    view: Crop  # the crop, perhaps without its strongest edges
+    poses: list[Warps]
+    effort: _Effort
+
+
+# Two crops in three are found with the first, and most others with the second.
+_LIGHT = _Effort(1, 40, 64, 2, 2)
+_MEDIUM = _Effort(2, 48, 512, 64, 4)
+_DEEP = _Effort(4, 64, 4000, 400, 6)
+_MOST_COPIES = 1000  # that one crop is looked up in, however large k is
 
 
 def search(collection: Collection, picture: FloatArray, settings: Settings) -> Table:
     """Return the table of an (h, w) crop, which is overwritten."""
     crop = Crop.of(picture, settings.scale_range)
     matches = Matches(Candidates.none(), np.empty(0))
+    enough = max(_BEYOND_DOUBT, settings.threshold)
     for view, poses, effort in islice(_rounds(crop), settings.max_rounds):
-        found, _ = propose(
-            collection, view, poses, effort.n_probes, effort.n_neighbours
-        )
-        doubtful = matches.take(np.flatnonzero(matches.scores < _BEYOND_DOUBT))
-        carried = doubtful.candidates.take(slice(_N_CARRIED))
+        n_probes, count = effort.n_probes, effort.n_neighbours
+        found, _ = propose(collection, view, poses, n_probes, count)
+        doubtful = matches.candidates.take(matches.scores < _BEYOND_DOUBT)
+        carried = doubtful.take(slice(_N_CARRIED))
         matches = _add_matches(collection, view, matches, found, effort, carried)
-        enough = max(_BEYOND_DOUBT, settings.threshold)
-        if settings.early_stopping and matches.scores.max(initial=0) >= enough:
+        if settings.early_stopping and np.any(matches.scores >= enough):
             break
-    if matches.scores.max(initial=0) >= _BEYOND_DOUBT:
+    if np.any(matches.scores >= _BEYOND_DOUBT):
         matches = _add_copies(collection, crop, matches, settings.k)
-    return _tabulate(
-        matches.take(np.flatnonzero(matches.scores >= settings.threshold))
-    )[: settings.k]
+    reported = np.flatnonzero(matches.scores >= settings.threshold)[: settings.k]
+    return _tabulate(matches.take(reported))
 
 
-def _rounds(crop: Crop) -> Iterator[tuple[Crop, list[Warps], _Effort]]:
-    """Yield rounds without end: a view of the crop, batches of poses, and an effort.
+def _rounds(crop: Crop) -> Iterator[_Round]:
+    """Yield rounds without end.
 
-    Every other round ignores the crop's strongest edges, if it has any that stand out,
+    Every other one ignores the crop's strongest edges, if it has any that stand out,
     since they may belong to something that covers it.
     """
 
-    def round_on(view: Crop, poses: Iterator[list[Warps]], effort: _Effort):
-        return view, list(chain.from_iterable(islice(poses, effort.n_places))), effort
+    def on(view: Crop, places: Iterator[list[Warps]], effort: _Effort) -> _Round:
+        batches = chain.from_iterable(islice(places, effort.n_places))
+        return _Round(view, list(batches), effort)
 
     plain = crop, crop.poses()
-    yield round_on(*plain, _GLANCE)
-    yield round_on(*plain, _LOOK)
+    yield on(*plain, _LIGHT)
+    yield on(*plain, _MEDIUM)
     bare = crop.without_strong_edges()
     other = plain if bare is None else (bare, bare.poses())
-    yield round_on(*other, _LOOK)
+    yield on(*other, _MEDIUM)
     for view in cycle([plain, other]):
-        yield round_on(*view, _DIG)
+        yield on(*view, _DEEP)
 
 
 def _add_copies(
@@ -103,12 +109,14 @@ def _add_copies(
     Overlapping tiles and frames of a film show it so. With these two known, a few
     poses find what the rounds may have passed over.
     """
-    poses = crop.shifted_poses(matches.candidates.warps.turn[0], _COPIES.n_places)
-    effort = _Effort(*_COPIES[:2], *(n * math.ceil(k / 3) for n in _COPIES[2:]))
-    found, likeness = propose(collection, crop, [poses], *effort[1:3])
+    n = min(k + 1, _MOST_COPIES)  # Each copy answers to about ten of the poses.
+    effort = _Effort(2, 32, n_neighbours=10 * n + 4, n_screened=n, n_verified=n)
+    poses = crop.shifted_poses(matches.candidates.warps.turn[0], effort.n_places)
+    n_probes, count = effort.n_probes, effort.n_neighbours
+    found, likeness = propose(collection, crop, [poses], n_probes, count)
     sure = matches.candidates.take(matches.scores >= _BEYOND_DOUBT)
     is_known = _coincide(found, sure, crop).any(axis=1)
-    least = _COPY_SHARE * likeness[is_known].max(initial=_COPY_SHARE)
+    least = max(_COPY_SHARE * likeness[is_known].max(initial=0), _CHANCE_CORRELATION)
     found = found.take((likeness > least) & ~is_known)
     return _add_matches(collection, crop, matches, found, effort, Candidates.none())
 

@@ -1,6 +1,6 @@
 """Aligns a crop with patches of thumbnails, by the detector's Gauss-Newton steps."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -94,7 +94,7 @@ def centred_grid(side: int, pitch: float = 1.0) -> Grid:
     return Grid(-(side - 1) / 2 * pitch * (1 + 1j), pitch, (side, side))
 
 
-@cache
+@lru_cache(maxsize=16)
 def _terms(side: int) -> FloatArray:
     """Return (QUADRATIC, 2, side**2): the x and y by which a term moves a pixel."""
     terms = side * warp_terms(centred_grid(side, 1 / side).points())[:, :QUADRATIC].T

@@ -15,6 +15,7 @@ from sklilp.search._shards import Collection
 # Sides of patches, in pixels of a thumbnail. A warp that fits one is near enough to be
 # refined on the next.
 _SCREENING_SIDE = 32
+_SMALLEST_SIDE = 16  # which has frequencies in each ring of the score
 _SIDES = 64, 128, 256
 _SPAN = 1.15  # times a crop's longer side: a patch then holds it at nearly any angle
 _WORTH_GROWING = 0.45  # the score above which a large crop is compared more widely
@@ -63,7 +64,9 @@ def distinct(candidates: Candidates) -> IntArray:
 def verify(collection: Collection, crop: Crop, candidates: Candidates) -> Matches:
     """Align and score candidates, on as much of the crop as a patch can hold."""
     whole = math.ceil(_SPAN * max(crop.shape) / candidates.warps.size.min())
-    sides = sorted({min(side, round_up(whole, 8)) for side in _SIDES})
+    sides = sorted(
+        {min(side, round_up(max(whole, _SMALLEST_SIDE), 8)) for side in _SIDES}
+    )
     matches = _align_and_score(collection, crop, candidates, sides[0])
     for side in sides[1:]:
         hopeful = np.flatnonzero(matches.scores > _WORTH_GROWING)

@@ -145,11 +145,24 @@ def test_threshold(index, images, crops):
         (np.eye(63, 200), "Sample 1 is 63x200 pixels, too small"),
         (np.full((96, 96), 7, np.uint8), "Sample 1 is flat"),
         (
-            np.where(np.tri(64, k=-9), np.eye(64, k=-20), np.nan),
-            "Sample 1 has only 1540",
+            np.where(np.tri(64, k=-20), np.eye(64, k=-30), np.nan),
+            "Sample 1 has only 990",
         ),
     ],
 )
 def test_crop_that_cannot_be_searched_for(index, crops, crop, message):
     with pytest.raises(ValueError, match=message):
         index.query([crops[0], crop])
+
+
+@pytest.mark.parametrize("scale_range", [(1, 1), (0.05, 0.05), (0.05, 20)])
+def test_odd_scale_ranges(images, scale_range):
+    index = ImageIndex(scale_range=scale_range, max_rounds=2).fit(images[:2])
+    expected = 1 if scale_range[1] >= 1 else -1
+    assert index.predict([images[1][30:126, 40:136]]) == expected
+
+
+def test_many_copies(images, cut):
+    index = ImageIndex().fit([images[0][n : 150 + n, n : 150 + n] for n in range(30)])
+    (table,) = index.query([cut(images[0], 90, 90, 20)], k=10**9)
+    assert sorted(table["image"]) == list(range(30))
