@@ -96,7 +96,7 @@ class Crop:
             pitch = _pitch_of(level)
             height, width = (round((side - 1) / pitch) + 1 for side in picture.shape)
             copies[level] = shrink(pyramid, Grid(0j, pitch, (height, width)))
-        return cls(picture.shape, copies, scale_range)
+        return cls(picture.shape, _without_ramp(copies), scale_range)
 
     def without_strong_edges(self) -> "Crop | None":
         """Return the crop with its outstanding edges unknown, or None if it has none.
@@ -171,6 +171,21 @@ class Crop:
         pitch = _pitch_of(level)
         corner = self._corner - RIM * pitch * (1 + 1j)
         return build_pyramid(planes, corner, pitch, coarsest=pitch)
+
+
+def _without_ramp(copies: dict[int, Shrunken]) -> dict[int, Shrunken]:
+    """Subtract the median gradient: uneven light would make an edge of the border."""
+    coarsest = copies[max(copies)]
+    steps = gradient(coarsest)[:, :-1, :-1][:, coarsest.known[:-1, :-1]]
+    if not steps.size:
+        return copies
+    down, right = np.median(steps, axis=1) / _pitch_of(max(copies))
+    flattened = {}
+    for level, (pixels, known) in copies.items():
+        rows, cols = np.indices(known.shape, np.float32, sparse=True)
+        ramp = _pitch_of(level) * (down * rows + right * cols)
+        flattened[level] = Shrunken(pixels - ramp, known)
+    return flattened
 
 
 def _level_for(pitches: FloatArray) -> IntArray:
