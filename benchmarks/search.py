@@ -3,7 +3,7 @@
 Run as ``python -m benchmarks.search DATA [PART ...]``, where DATA holds the folder
 ``search`` of grey 400x400 images. The parts are:
 
-- ``accuracy``: both methods on 2,500 images, and the index on 10,000 (ten minutes);
+- ``accuracy``: both methods on 2,500 images, and the index on 10,000 (15 minutes);
 - ``speed``: both on 250 images, and the index with two workers (a minute).
 """
 

@@ -166,3 +166,9 @@ def test_many_copies(images, cut):
     index = ImageIndex().fit([images[0][n : 150 + n, n : 150 + n] for n in range(30)])
     (table,) = index.query([cut(images[0], 90, 90, 20)], k=10**9)
     assert sorted(table["image"]) == list(range(30))
+
+
+def test_ramp_of_light_on_faint_ground(index, images, cut):
+    crop = cut(images[4], 110, 150, 70, 0.9) / 50
+    plain, lit = index.query([crop, crop + 3 * np.arange(96)])
+    assert lit["score"] == pytest.approx(plain["score"], abs=0.02)
