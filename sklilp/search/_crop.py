@@ -179,7 +179,7 @@ def _without_ramp(copies: dict[int, Shrunken]) -> dict[int, Shrunken]:
     steps = gradient(coarsest)[:, :-1, :-1][:, coarsest.known[:-1, :-1]]
     if not steps.size:
         return copies
-    down, right = np.median(steps, axis=1) / _pitch_of(max(copies))
+    down, right = (float(np.median(x)) / _pitch_of(max(copies)) for x in steps)
     flattened = {}
     for level, (pixels, known) in copies.items():
         rows, cols = np.indices(known.shape, np.float32, sparse=True)
