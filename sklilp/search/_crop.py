@@ -182,8 +182,8 @@ def _without_ramp(copies: dict[int, Shrunken]) -> dict[int, Shrunken]:
     down, right = (float(np.median(x)) / _pitch_of(max(copies)) for x in steps)
     flattened = {}
     for level, (pixels, known) in copies.items():
-        rows, cols = np.indices(known.shape, np.float32, sparse=True)
-        ramp = _pitch_of(level) * (down * rows + right * cols)
+        rows, cols = (np.arange(side, dtype=np.float32) for side in known.shape)
+        ramp = _pitch_of(level) * (down * rows[:, None] + right * cols)
         flattened[level] = Shrunken(pixels - ramp, known)
     return flattened
 
