@@ -10,7 +10,13 @@ import pytest
 from sklearn.base import TransformerMixin
 from sklearn.utils import estimator_checks
 
-from sklilp import GeonDetector, ILPTransformer, JointStatsTransformer, PhaseGMM
+from sklilp import (
+    GeonDetector,
+    ILPTransformer,
+    ImageIndex,
+    JointStatsTransformer,
+    PhaseGMM,
+)
 from sklilp._input import _collection, _samples
 
 SHAPE = (16, 16)
@@ -85,6 +91,7 @@ def run_checks(estimator):
     [
         *TRANSFORMERS,
         Detector(scale_range=(1, 1), image_shape=SHAPE),
+        ImageIndex(max_rounds=1, image_shape=(64, 64)),
         Detector("window", n_scales=2, image_shape=SHAPE),
     ],
     ids=repr,
