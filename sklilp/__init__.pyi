@@ -1,8 +1,9 @@
-from . import datasets, detection, ilp, metrics, plot, steerable, texture
+from . import datasets, detection, ilp, metrics, plot, search, steerable, texture
 from ._base import transform_maps, transform_regions
 from ._input import MaskedImage
 from .detection import GeonDetector
 from .ilp import ILPTransformer, PhaseGMM
+from .search import ImageIndex
 from .steerable import JointStatsTransformer
 from .texture import TextureAnomalyDetector, TextureEncoder, TextureSegmenter
 
@@ -10,6 +11,7 @@ __version__: str
 __all__ = [
     "GeonDetector",
     "ILPTransformer",
+    "ImageIndex",
     "JointStatsTransformer",
     "MaskedImage",
     "PhaseGMM",
@@ -21,6 +23,7 @@ __all__ = [
     "ilp",
     "metrics",
     "plot",
+    "search",
     "steerable",
     "texture",
     "transform_maps",

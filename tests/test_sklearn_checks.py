@@ -13,6 +13,7 @@ from sklearn.utils import estimator_checks
 from sklilp import (
     GeonDetector,
     ILPTransformer,
+    ImageIndex,
     JointStatsTransformer,
     PhaseGMM,
     TextureAnomalyDetector,
@@ -120,6 +121,7 @@ def run_checks(estimator):
     [
         *TRANSFORMERS,
         Detector(scale_range=(1, 1), image_shape=SHAPE),
+        ImageIndex(max_rounds=1, image_shape=(64, 64)),
         Detector("window", n_scales=2, image_shape=SHAPE),
         TextureAnomalyDetector(0.5, image_shape=SHAPE),
         Segmenter(image_shape=SHAPE),

@@ -4,6 +4,7 @@ from sklilp.plot._clusters import plot_clusters
 from sklilp.plot._detection import plot_detections, plot_models, plot_saliency
 from sklilp.plot._ilp import plot_ilp
 from sklilp.plot._lines import plot_line_maps, plot_segments
+from sklilp.plot._search import plot_matches
 from sklilp.plot._surfaces import plot_anomalies, plot_segmentation
 from sklilp.plot._words import plot_words
 
@@ -13,6 +14,7 @@ __all__ = [
     "plot_detections",
     "plot_ilp",
     "plot_line_maps",
+    "plot_matches",
     "plot_models",
     "plot_saliency",
     "plot_segmentation",

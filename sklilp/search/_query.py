@@ -1,0 +1,166 @@
+"""The search for one crop, in rounds that look ever harder."""
+
+from collections.abc import Iterator
+from itertools import chain, cycle, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._core import BoolArray, FloatArray, Table
+from sklilp.detection import Warps
+from sklilp.search._crop import Crop
+from sklilp.search._detail import PITCH
+from sklilp.search._propose import propose
+from sklilp.search._refine import Candidates
+from sklilp.search._shards import Collection
+from sklilp.search._verify import Matches, distinct, screen, verify
+
+_MEASURES = "row", "col", "angle", "scale", "score"
+_FIELDS = np.dtype([("image", np.int64), *((name, np.float64) for name in _MEASURES)])
+
+_BEYOND_DOUBT = 0.6  # the score that ends a search; chance stays well below it
+_N_CARRIED = 2  # doubtful matches that are aligned again in the next round
+_SCALE_SLACK = 1.2  # A match this far outside the range has come off its candidate.
+# A window of the same ground correlates with the crop at least this share as well as
+# the known match does, and better than most strangers.
+_COPY_SHARE, _CHANCE_CORRELATION = 0.75, 0.55
+
+
+class Settings(NamedTuple):
+    """The estimator's parameters, checked."""
+
+    k: int
+    threshold: float
+    scale_range: tuple[float, float]
+    max_rounds: int
+    early_stopping: bool
+
+
+class _Effort(NamedTuple):
+    """How much each stage of a round takes on."""
+
+    n_places: int  # on the crop, each with a batch of poses
+    n_probes: int  # buckets for each pose
+    n_neighbours: int
+    n_screened: int
+    n_verified: int
+
+
+class _Round(NamedTuple):
+    """One attempt to find a crop."""
+
+    view: Crop  # the crop, perhaps without its strongest edges
+    poses: list[Warps]
+    effort: _Effort
+
+
+# Two crops in three are found with the first, and most others with the second.
+_LIGHT = _Effort(1, 40, 64, 2, 2)
+_MEDIUM = _Effort(2, 48, 512, 64, 4)
+_DEEP = _Effort(4, 64, 4000, 400, 6)
+_MOST_COPIES = 1000  # that one crop is looked up in, however large k is
+
+
+def search(collection: Collection, picture: FloatArray, settings: Settings) -> Table:
+    """Return the table of an (h, w) crop, which is overwritten."""
+    crop = Crop.of(picture, settings.scale_range)
+    matches = Matches(Candidates.none(), np.empty(0))
+    enough = max(_BEYOND_DOUBT, settings.threshold)
+    for view, poses, effort in islice(_rounds(crop), settings.max_rounds):
+        n_probes, count = effort.n_probes, effort.n_neighbours
+        found, _ = propose(collection, view, poses, n_probes, count)
+        doubtful = matches.candidates.take(matches.scores < _BEYOND_DOUBT)
+        carried = doubtful.take(slice(_N_CARRIED))
+        matches = _add_matches(collection, view, matches, found, effort, carried)
+        if settings.early_stopping and np.any(matches.scores >= enough):
+            break
+    if np.any(matches.scores >= _BEYOND_DOUBT):
+        matches = _add_copies(collection, crop, matches, settings.k)
+    reported = np.flatnonzero(matches.scores >= settings.threshold)[: settings.k]
+    return _tabulate(matches.take(reported))
+
+
+def _rounds(crop: Crop) -> Iterator[_Round]:
+    """Yield rounds without end.
+
+    Every other one ignores the crop's strongest edges, if it has any that stand out,
+    since they may belong to something that covers it.
+    """
+
+    def on(view: Crop, places: Iterator[list[Warps]], effort: _Effort) -> _Round:
+        batches = chain.from_iterable(islice(places, effort.n_places))
+        return _Round(view, list(batches), effort)
+
+    plain = crop, crop.poses()
+    yield on(*plain, _LIGHT)
+    yield on(*plain, _MEDIUM)
+    bare = crop.without_strong_edges()
+    other = plain if bare is None else (bare, bare.poses())
+    yield on(*other, _MEDIUM)
+    for view in cycle([plain, other]):
+        yield on(*view, _DEEP)
+
+
+def _add_copies(
+    collection: Collection, crop: Crop, matches: Matches, k: int
+) -> Matches:
+    """Look for the same ground in other images, at the best match's angle and size.
+
+    Overlapping tiles and frames of a film show it so. With these two known, a few
+    poses find what the rounds may have passed over.
+    """
+    n = min(k + 1, _MOST_COPIES)  # Each copy answers to about ten of the poses.
+    effort = _Effort(2, 32, n_neighbours=10 * n + 4, n_screened=n, n_verified=n)
+    poses = crop.shifted_poses(matches.candidates.warps.turn[0], effort.n_places)
+    n_probes, count = effort.n_probes, effort.n_neighbours
+    found, likeness = propose(collection, crop, [poses], n_probes, count)
+    sure = matches.candidates.take(matches.scores >= _BEYOND_DOUBT)
+    is_known = _coincide(found, sure, crop).any(axis=1)
+    least = max(_COPY_SHARE * likeness[is_known].max(initial=0), _CHANCE_CORRELATION)
+    found = found.take((likeness > least) & ~is_known)
+    return _add_matches(collection, crop, matches, found, effort, Candidates.none())
+
+
+def _add_matches(
+    collection: Collection,
+    crop: Crop,
+    matches: Matches,
+    found: Candidates,
+    effort: _Effort,
+    carried: Candidates,
+) -> Matches:
+    """Verify the best of some candidates, and keep the best match at each place."""
+    if not len(found.images):
+        return matches
+    found = found.take(slice(2 * effort.n_screened))
+    found = found.take(distinct(found)[: effort.n_screened])
+    if len(found.images) > effort.n_verified:
+        found = screen(collection, crop, found, effort.n_verified)
+    new = verify(collection, crop, Candidates.concatenate(found, carried))
+    candidates = Candidates.concatenate(matches.candidates, new.candidates)
+    scores = np.concatenate([matches.scores, new.scores])
+    smallest, largest = crop.scale_range
+    scales = PITCH / candidates.warps.size
+    is_sound = (smallest / _SCALE_SLACK < scales) & (scales < largest * _SCALE_SLACK)
+    order = np.lexsort([candidates.images, -scores])
+    ranked = Matches(candidates, scores).take(order[is_sound[order]])
+    is_repeat = np.tril(_coincide(ranked.candidates, ranked.candidates, crop), -1)
+    return ranked.take(np.flatnonzero(~is_repeat.any(axis=1)))
+
+
+def _coincide(first: Candidates, second: Candidates, crop: Crop) -> BoolArray:
+    """Tell, for each pair, whether they lie within half a crop on one image."""
+    apart = np.abs(first.centres[:, None] - second.centres) * second.warps.size
+    return (first.images[:, None] == second.images) & (apart < min(crop.shape) / 2)
+
+
+def _tabulate(matches: Matches) -> Table:
+    candidates = matches.candidates
+    table = np.empty(len(matches.scores), _FIELDS)
+    centres = PITCH * candidates.centres
+    table["image"], table["score"] = candidates.images, matches.scores
+    table["row"], table["col"] = centres.imag, centres.real
+    # The warps lead from the image to the crop, and the table the other way.
+    table["angle"] = -candidates.warps.angle
+    table["scale"] = PITCH / candidates.warps.size
+    return table
