@@ -28,6 +28,7 @@ from benchmarks.finding_cases import (
 from benchmarks.geon_scenes import load_geons
 from benchmarks.tables import print_header, print_row
 from sklilp.detection import pose
+from sklilp.detection.pose._overlap import find_overlaps
 from sklilp.detection.pose._score import (
     CALIBRATION,
     CUES,
@@ -37,7 +38,7 @@ from sklilp.detection.pose._score import (
     combine,
     log_odds,
 )
-from sklilp.detection.pose._select import MAX_OVERLAP, describe, find_overlaps
+from sklilp.detection.pose._select import MAX_OVERLAP, describe, objects_of
 
 COMMON = "bias support hidden bend smallness statistics "
 TONES = "surplus overhang shortfall "
@@ -107,7 +108,8 @@ def label(case, bank, candidates):
     order = np.lexsort((-log_odds(candidates, bank.calibration), ~right, ignored))
     candidates, right, ignored = candidates[order], right[order], ignored[order]
     place = np.arange(len(order))
-    for better, worse, share in zip(*find_overlaps(candidates, bank), strict=True):
+    overlaps = find_overlaps(objects_of(candidates, bank))
+    for better, worse, share in zip(*overlaps, strict=True):
         is_open = place[better] == better < worse == place[worse]
         if is_open and share > MAX_OVERLAP:
             place[worse] = better

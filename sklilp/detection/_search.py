@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import FloatArray, Table
+from sklilp._core import FloatArray, Table, batches
 from sklilp._input import Form, Raster
 from sklilp.detection import _window, pose
 from sklilp.detection._models import Models, find_hulls, find_silhouettes, in_grey
-from sklilp.detection._table import POSE_FIELDS, bounding_box, make_table, place
+from sklilp.detection._table import BOX_FIELDS, bounding_boxes, from_columns, place
+
+_BATCH = 2**16  # points of outlines that are placed at once
 
 
 class Settings(NamedTuple):
@@ -59,16 +61,18 @@ class Search(ABC):
         ]
         order = np.argsort(-found["score"], kind="stable")
         best = found[order[: self.settings.max_detections]]
-        return make_table(self.labels, (self._record(x, scene.shape) for x in best))
+        boxes = np.empty((len(best), 4), int)
+        for model in np.unique(best["model"]):
+            own = np.flatnonzero(best["model"] == model)
+            for batch in batches(len(own), self.hulls[model].shape, _BATCH):
+                points = place(self.hulls[model], best[own[batch], None])
+                boxes[own[batch]] = bounding_boxes(points, scene.shape)
+        columns = {name: best[name] for name in best.dtype.names or ()}
+        columns |= dict(zip(BOX_FIELDS, boxes.T, strict=True))
+        return from_columns(self.labels[best["model"]], columns)
 
     def detect(self, scene: Raster, n_jobs: int, verbose: int) -> Table:
         return self.select(self.scan(scene, n_jobs, verbose), scene)
-
-    def _record(self, found: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
-        model = found["model"]
-        box = bounding_box(place(self.hulls[model], found), shape)
-        numbers = (found[name] for name in POSE_FIELDS)
-        return self.labels[model], *numbers, *box, model, found["mirrored"]
 
 
 class PoseSearch(Search):

@@ -1,11 +1,11 @@
 """The table of detections, which is also the form of a scene's truth."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, Table
+from sklilp._core import ComplexArray, FloatArray, IntArray, Table
 
 POSE_FIELDS = ("row", "col", "angle", "scale", "score")
 BOX_FIELDS = ("top", "left", "bottom", "right")
@@ -13,20 +13,33 @@ BOX_FIELDS = ("top", "left", "bottom", "right")
 
 def make_table(labels: np.ndarray, records: Iterable[tuple[Any, ...]]) -> Table:
     """Return a table of records (label, *pose, *box, model, mirrored)."""
-    fields = [
+    return np.array(list(records), dtype=_fields(labels))
+
+
+def from_columns(labels: np.ndarray, columns: Mapping[str, Any]) -> Table:
+    """Return a table with a label for each row. Columns beyond the usual come last."""
+    fields = dict(_fields(labels))
+    fields |= {name: np.float64 for name in columns if name not in fields}
+    table = np.empty(len(labels), list(fields.items()))
+    for name, column in {"label": labels, **columns}.items():
+        table[name] = column
+    return table
+
+
+def _fields(labels: np.ndarray) -> list[tuple[str, Any]]:
+    return [
         ("label", labels.dtype),
-        *((name, np.dtype(np.float64)) for name in POSE_FIELDS),
-        *((name, np.dtype(np.int64)) for name in (*BOX_FIELDS, "model")),
-        ("mirrored", np.dtype(bool)),
+        *((name, np.float64) for name in POSE_FIELDS),
+        *((name, np.int64) for name in (*BOX_FIELDS, "model")),
+        ("mirrored", bool),
     ]
-    return np.array(list(records), dtype=fields)
 
 
 def place(points: ComplexArray, detection: Any) -> ComplexArray:
     """Move points from a model's centre into the scene. A point is `col + 1j * row`."""
     # Rows run downwards, so a counter-clockwise turn has a negative argument.
     turn = detection["scale"] * np.exp(-1j * np.radians(detection["angle"]))
-    points = -points.conj() if detection["mirrored"] else points
+    points = np.where(detection["mirrored"], -points.conj(), points)
     return detection["col"] + 1j * detection["row"] + turn * points
 
 
@@ -73,8 +86,8 @@ def extreme_points(mask: np.ndarray) -> ComplexArray:
     return np.concatenate(corners) - complex(mask.shape[1] - 1, mask.shape[0] - 1) / 2
 
 
-def bounding_box(points: ComplexArray, shape: tuple[int, ...]) -> list[int]:
-    """Return the (top, left, bottom, right) slice bounds of points within a scene."""
+def bounding_boxes(points: ComplexArray, shape: tuple[int, ...]) -> IntArray:
+    """Return the (top, left, bottom, right) slice bounds of each row of points."""
     rows, cols = points.imag, points.real
-    edges = np.array([rows.min(), cols.min(), rows.max(), cols.max()])
-    return np.clip(np.rint(edges + 0.5), 0, shape * 2).astype(int).tolist()
+    edges = np.stack([rows.min(-1), cols.min(-1), rows.max(-1), cols.max(-1)], axis=-1)
+    return np.asarray(np.clip(np.rint(edges + 0.5), 0, shape * 2), int)

@@ -44,9 +44,13 @@ def test_a_symmetric_object_gets_the_angle_that_was_asked_for(find, glyph):
 
 
 def test_a_narrower_search_does_less(glyph, monkeypatch):
+    align = _align._align
+
     def count_work(**parameters):
         steps = []
-        monkeypatch.setattr(_align, "_step", lambda x, *rest: steps.append(len(x)))
+        monkeypatch.setattr(
+            _align, "_align", lambda *x: (steps.append(len(x[-1])), align(*x))
+        )
         detector = GeonDetector(**parameters).fit([glyph("R")])
         detector.predict([data.gravel()])
         return sum(len(t.turns) for t in detector._search().bank.templates), sum(steps)

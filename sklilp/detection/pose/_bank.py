@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.constants import golden
 
 from sklilp._core import ComplexArray, FloatArray
 from sklilp.detection.pose._cues import Surface, build_surface
@@ -17,6 +16,7 @@ from sklilp.detection.pose._model import (
     build_frame,
     build_view,
 )
+from sklilp.detection.pose._overlap import Footprints
 from sklilp.detection.pose._propose import Template, build_templates
 from sklilp.detection.pose._score import CALIBRATION, Calibration
 from sklilp.detection.pose._statistics import Reference, build_reference
@@ -34,7 +34,6 @@ class _ViewSize(NamedTuple):
 _ROUGH = _ViewSize(0.8, 18, 30, 64)
 _OUTLINE = _ViewSize(1.2, 28, 44, 160)
 _FINE = _ViewSize(1.2, 28, 56, 192)
-_N_BODY_POINTS = 89
 
 
 class Model(NamedTuple):
@@ -44,6 +43,7 @@ class Model(NamedTuple):
     is_mirrored: bool
     size: float  # these two as in its Frame
     centre: complex
+    has_outline: bool
     rough: View  # small, to sift many proposals
     outline: View  # for the rigid fit: it stresses the outline, which no light moves
     fine: View  # for the fit that may bend
@@ -52,7 +52,6 @@ class Model(NamedTuple):
     tones: Tones | None  # of the outline view, if the object is plain
     reference: Reference
     patches: list[Patches]
-    body: ComplexArray  # points spread over the object
 
 
 class Bank(NamedTuple):
@@ -60,6 +59,7 @@ class Bank(NamedTuple):
 
     models: list[Model]
     templates: list[Template]
+    footprints: Footprints  # of each model
     limits: Limits
     n_scales: int
     calibration: Calibration
@@ -80,7 +80,10 @@ def build_bank(
             frame = build_frame(*(np.flip(x, -1) if is_mirrored else x for x in both))
             templates += build_templates(len(models), frame, limits)
             models.append(_prepare(frame, index, is_mirrored, n_scales))
-    return Bank(models, templates, limits, n_scales, calibration)
+    footprints = Footprints.concatenate(
+        [Footprints.of(x.outline.depth[None], x.outline.grid) for x in models]
+    )
+    return Bank(models, templates, footprints, limits, n_scales, calibration)
 
 
 def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Model:
@@ -89,14 +92,12 @@ def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Mo
         return build_view(frame, side, size.n_points, stress_outline=stress_outline)
 
     outline, fine = view(_OUTLINE, stress_outline=True), view(_FINE)
-    body = outline.grid.points()[outline.depth.ravel() > 0]
-    # Golden-ratio steps sample evenly, and in no step with the rows.
-    spread = (np.arange(_N_BODY_POINTS) * golden % 1 * len(body)).astype(int)
     return Model(
         picture=picture,
         is_mirrored=is_mirrored,
         size=frame.size,
         centre=frame.centre,
+        has_outline=frame.has_outline,
         rough=balance_directions(view(_ROUGH)),
         outline=outline,
         fine=fine,
@@ -105,5 +106,4 @@ def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Mo
         tones=build_tones(frame, outline),
         reference=build_reference(frame, n_scales),
         patches=build_patches(frame, fine),
-        body=body[spread],
     )

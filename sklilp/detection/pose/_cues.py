@@ -173,6 +173,8 @@ def hue_distance(
     windows: FloatArray, black: float, surface: Surface, visible: FloatArray
 ) -> FloatArray:
     """Return how unlike the model's the colours of n windows are, from 0 to 1."""
+    if windows.shape[1] == 1 and not surface.hues.any():
+        return np.zeros(len(windows), np.float32)
     on_object = (surface.ramp > 0) * visible
     hues = _hues(windows, black, surface.ramp > 0)
     apart, ours, theirs = (

@@ -10,6 +10,7 @@ from sklilp._core import (
     FloatArray,
     IntArray,
     blur,
+    inlined,
     kernel,
     opponent,
     scratch,
@@ -18,7 +19,9 @@ from sklilp.detection.pose._pyramid import Grid
 from sklilp.detection.pose._warp import warp_terms
 
 REACH = 3  # steps over which an edge is sought on either side of its place
+N_STEPS = 2 * REACH + 1
 TINY = 1e-20  # keeps a flat window from dividing by 0, and is far below any contrast
+_RUN = 1024  # pixels whose gradients are merged at once, to stay in the cache
 
 CHROMA_GAIN = 0.7  # An opponent plane spans twice the luminance's range.
 # An edge rises towards the brighter side or, at equal brightness, the warmer one.
@@ -77,47 +80,60 @@ def gradients(windows: FloatArray) -> FloatArray:
     They are Scharr's, and 0 on the rim. In colour they point where the planes
     together change fastest (Di Zenzo, 1986), so that an edge of hue alone counts.
     """
+    n, _, height, width = windows.shape
+    gradient = scratch((n, 2, height, width), np.float32)
+    gradients_into(np.ascontiguousarray(windows), gradient)
+    return gradient
+
+
+@kernel
+def gradients_into(windows: FloatArray, gradient: FloatArray) -> None:
+    """Fill the result of `gradients`."""
     n, n_planes, height, width = windows.shape
-    each = scratch((n * n_planes, 2, height, width), np.float32)
-    _scharr(windows.reshape(-1, height, width), each)
-    if n_planes == 1:
-        return each
-    merged = scratch((n, 2, height * width), np.float32)
-    _merge_planes(each.reshape(n, 3, 2, height * width), merged)
-    return merged.reshape(n, 2, height, width)
-
-
-@kernel
-def _scharr(planes: FloatArray, out: FloatArray) -> None:
-    n, height, width = planes.shape
-    side, middle = np.float32(3 / 32), np.float32(10 / 32)
+    planes = windows.reshape(n, n_planes, height * width)
+    flat = gradient.reshape(n, 2, height * width)
+    each = np.empty((6, _RUN), np.float32)
+    # Runs cross the ends of rows, since short loops do not vectorise well.
+    stop = (height - 1) * width - 1
     for k in range(n):
-        for j in range(width):
-            out[k, 0, 0, j] = out[k, 1, 0, j] = out[k, 0, -1, j] = out[k, 1, -1, j] = 0
-        for i in range(1, height - 1):
-            a, b, c = planes[k, i - 1], planes[k, i], planes[k, i + 1]
-            gx, gy = out[k, 0, i], out[k, 1, i]
-            gx[0] = gy[0] = gx[-1] = gy[-1] = 0
-            for j in range(width - 2):
-                falling, rising = c[j + 2] - a[j], a[j + 2] - c[j]
-                gx[j + 1] = side * (falling + rising) + middle * (b[j + 2] - b[j])
-                gy[j + 1] = side * (falling - rising) + middle * (c[j + 1] - a[j + 1])
+        for first in range(width + 1, stop, _RUN):
+            last = min(first + _RUN, stop)
+            gx, gy = flat[k, 0, first:last], flat[k, 1, first:last]
+            for p in range(n_planes):
+                xs = gx if n_planes == 1 else each[p, : len(gx)]
+                ys = gy if n_planes == 1 else each[3 + p, : len(gx)]
+                _scharr(planes[k, p, first - width - 1 :], width, xs, ys)
+            if n_planes > 1:
+                _merge_planes(each, gx, gy)
+        for axis in range(2):
+            for j in range(width):
+                gradient[k, axis, 0, j] = gradient[k, axis, height - 1, j] = 0
+            for i in range(height):
+                gradient[k, axis, i, 0] = gradient[k, axis, i, width - 1] = 0
 
 
-@kernel
-def _merge_planes(each: FloatArray, out: FloatArray) -> None:
+@inlined
+def _scharr(above: FloatArray, width: int, gx: FloatArray, gy: FloatArray) -> None:
+    side, middle = np.float32(3 / 32), np.float32(10 / 32)
+    here, below = above[width:], above[2 * width :]
+    for j in range(len(gx)):
+        falling, rising = below[j + 2] - above[j], above[j + 2] - below[j]
+        gx[j] = side * (falling + rising) + middle * (here[j + 2] - here[j])
+        gy[j] = side * (falling - rising) + middle * (below[j + 1] - above[j + 1])
+
+
+@inlined
+def _merge_planes(each: FloatArray, gx: FloatArray, gy: FloatArray) -> None:
     """Take the structure tensor's main axis by one power iteration, which signs it."""
     red, yellow = np.float32(_WARMTH[0]), np.float32(_WARMTH[1])
-    for k in range(len(each)):
-        xs, ys = each[k, :, 0], each[k, :, 1]
-        for i in range(each.shape[3]):
-            x0, x1, x2 = xs[0, i], xs[1, i], xs[2, i]
-            y0, y1, y2 = ys[0, i], ys[1, i], ys[2, i]
-            x, y = x0 + red * x1 + yellow * x2, y0 + red * y1 + yellow * y2
-            a0, a1, a2 = x0 * x + y0 * y, x1 * x + y1 * y, x2 * x + y2 * y
-            norm = np.sqrt(a0 * a0 + a1 * a1 + a2 * a2) + np.float32(TINY)
-            out[k, 0, i] = (a0 * x0 + a1 * x1 + a2 * x2) / norm
-            out[k, 1, i] = (a0 * y0 + a1 * y1 + a2 * y2) / norm
+    for i in range(len(gx)):
+        x0, x1, x2 = each[0, i], each[1, i], each[2, i]
+        y0, y1, y2 = each[3, i], each[4, i], each[5, i]
+        x, y = x0 + red * x1 + yellow * x2, y0 + red * y1 + yellow * y2
+        a0, a1, a2 = x0 * x + y0 * y, x1 * x + y1 * y, x2 * x + y2 * y
+        norm = np.sqrt(a0 * a0 + a1 * a1 + a2 * a2) + np.float32(TINY)
+        gx[i] = (a0 * x0 + a1 * x1 + a2 * x2) / norm
+        gy[i] = (a0 * y0 + a1 * y1 + a2 * y2) / norm
 
 
 def box_mean(planes: FloatArray) -> FloatArray:
@@ -180,16 +196,13 @@ def match_edges(gradient: FloatArray, edges: EdgePoints, tolerance: float) -> Ma
 
     Edges within about `tolerance` pixels are preferred. Either side may be bright.
     """
-    n, _, height, width = gradient.shape
-    found = np.empty((3, n, len(edges.pixels)), np.float32)
-    contrast = np.empty(n, np.float32)
-    flat = gradient.reshape(n, 2, height * width)
-    lines = edges.pixels, edges.steps, edges.strides, edges.crests
-    _match(flat, *lines, edges.normals, edges.inner, tolerance, found, contrast)
-    return Matches(found[0], found[1], found[2], contrast)
+    found = np.empty((len(gradient), 3, len(edges.pixels)), np.float32)
+    contrast = np.empty(len(gradient), np.float32)
+    match_into(gradient, edges, float(tolerance), found, contrast)
+    return Matches(found[:, 0], found[:, 1], found[:, 2], contrast)
 
 
-@kernel
+@inlined
 def _typical(powers: FloatArray) -> float:
     """Return the mean of values, each cut at `_GLINT` times that mean."""
     mean = np.float32(np.inf)
@@ -204,61 +217,102 @@ def _typical(powers: FloatArray) -> float:
 
 
 @kernel
-def _match(
+def match_into(
     gradient: FloatArray,
-    pixels: IntArray,
-    steps: IntArray,
-    strides: FloatArray,
-    crests: FloatArray,
-    normals: ComplexArray,
-    inner: FloatArray,
+    edges: EdgePoints,
     tolerance: float,
     found: FloatArray,
     contrast: FloatArray,
 ) -> None:
-    n = 2 * REACH + 1
-    along, nearness = np.empty(n, np.float32), np.empty(n, np.float32)
-    powers = np.empty(len(pixels), np.float32)
-    for t in range(n):
-        nearness[t] = 1 / (1 + ((t - REACH) / (_SEARCH_WIDTH * tolerance)) ** 2)
-    for k in range(len(gradient)):
-        gx, gy = gradient[k, 0], gradient[k, 1]
+    """Fill the (n, 3, n_points) offsets, likeness and rising of `match_edges`."""
+    n, _, height, width = gradient.shape
+    flat, n_points = gradient.reshape(n, 2, height * width), len(edges.pixels)
+    lines = np.empty((2, N_STEPS, n_points), np.float32)
+    work = np.empty((4, n_points), np.float32)
+    nx, ny, opposed, powers = work[0], work[1], work[2], work[3]
+    for p in range(n_points):
+        nx[p], ny[p] = edges.normals[p].real, edges.normals[p].imag
+        # The ground may change along an outline; inside, a reversal counts half.
+        opposed[p] = 0.5 * edges.inner[p] - 1
+    for k in range(n):
+        gx, gy = flat[k, 0], flat[k, 1]
+        for p in range(n_points):
+            centre, step = edges.pixels[p], edges.steps[p]
+            for t in range(N_STEPS):
+                at = np.uint64(centre + (t - REACH) * step)
+                lines[0, t, p], lines[1, t, p] = gx[at], gy[at]
         inner_sign = 0.0  # negative if the object is inverted as a whole
-        for p in range(len(pixels)):
-            x, y = gx[pixels[p]], gy[pixels[p]]
-            powers[p] = x * x + y * y
-            rise = x * normals[p].real + y * normals[p].imag
-            inner_sign += inner[p] * rise * abs(rise) / (powers[p] + TINY)
+        for p in range(n_points):
+            x, y = lines[0, REACH, p], lines[1, REACH, p]
+            powers[p], rise = x * x + y * y, x * nx[p] + y * ny[p]
+            sureness = rise * abs(rise) / (powers[p] + np.float32(TINY))
+            inner_sign += edges.inner[p] * sureness
         contrast[k] = _typical(powers)
-        floor = _CONTRAST_SHARE * contrast[k] + TINY
-        sign = np.float32(-1 if inner_sign < 0 else 1)
-        for p in range(len(pixels)):
-            nx, ny = np.float32(normals[p].real), np.float32(normals[p].imag)
-            # The ground may change along an outline; inside, a reversal counts half.
-            opposed = np.float32(0.5 * inner[p] - 1)
-            energy, best, top = np.float32(0), REACH, np.float32(0)
-            for t in range(n):
-                at = np.uint64(pixels[p] + (t - REACH) * steps[p])
-                a, b = sign * (gx[at] * nx + gy[at] * ny), gy[at] * nx - gx[at] * ny
-                along[t] = max(a, opposed * a)
-                energy += a * a + b * b
-                merit = (along[t] - abs(b)) * nearness[t]
-                best = t if merit > top else best
-                top = max(top, merit)
-            if 0 < best < n - 1:  # nearness may have stopped short of the crest
-                if along[best + 1] > along[best]:
-                    best += 1
-                elif along[best - 1] > along[best]:
-                    best -= 1
-            shift = 0.0
-            if 0 < best < n - 1:
-                curve = 2 * along[best] - along[best - 1] - along[best + 1]
-                shift = 0.5 * (along[best + 1] - along[best - 1]) / max(curve, TINY)
-            at = np.uint64(pixels[p] + (best - REACH) * steps[p])
-            power = gx[at] ** 2 + gy[at] ** 2
-            parallel = (along[best] ** 2 / (power + TINY)) ** 4
-            prominence = power / (power + _CLUTTER_SHARE * energy / n + floor)
-            crest = best - REACH + min(max(shift, -1.0), 1.0)
-            found[0, k, p] = (crest - crests[p]) * strides[p]
-            found[1, k, p] = parallel * min(1.0, _PROMINENCE_GAIN * prominence)
-            found[2, k, p] = 1 if gx[at] * nx + gy[at] * ny > 0 else -1
+        floor, sign = _CONTRAST_SHARE * contrast[k], -1.0 if inner_sign < 0 else 1.0
+        match_lines(lines, nx, ny, opposed, sign, tolerance, floor, found[k])
+        for p in range(n_points):
+            found[k, 0, p] = (found[k, 0, p] - edges.crests[p]) * edges.strides[p]
+
+
+@kernel
+def match_lines(
+    lines: FloatArray,
+    nx: FloatArray,
+    ny: FloatArray,
+    opposed: FloatArray,
+    sign: float,
+    tolerance: float,
+    floor: float,
+    found: FloatArray,
+) -> None:
+    """Find the best edge in the (2, N_STEPS, n) gradients along n normals.
+
+    An edge should rise along its normal times `sign`, and if it falls, its steepness
+    is multiplied by `opposed`. `floor` is the squared gradient of noise. `found` is
+    filled with each edge's offset in steps, its likeness and its rising.
+    """
+    n, one, tiny = len(nx), np.float32(1), np.float32(TINY)
+    steep = np.empty((N_STEPS, n), np.float32)
+    work = np.empty((7, n), np.float32)
+    energy, top, best = work[0], work[1], work[2]
+    before, crest, after, power = work[3], work[4], work[5], work[6]
+    offsets, likeness, rising = found[0], found[1], found[2]
+    for p in range(n):
+        energy[p], top[p], best[p] = 0, 0, REACH
+    for t in range(N_STEPS):
+        nearness = np.float32(
+            1 / (1 + ((t - REACH) / (_SEARCH_WIDTH * tolerance)) ** 2)
+        )
+        gx, gy, along = lines[0, t], lines[1, t], steep[t]
+        for p in range(n):
+            a = np.float32(sign) * (gx[p] * nx[p] + gy[p] * ny[p])
+            b = gy[p] * nx[p] - gx[p] * ny[p]
+            along[p] = max(a, opposed[p] * a)
+            power[p] = (along[p] - abs(b)) * nearness
+        for p in range(n):
+            energy[p] += gx[p] * gx[p] + gy[p] * gy[p]
+            best[p] = np.float32(t) if power[p] > top[p] else best[p]
+            top[p] = max(top[p], power[p])
+    for p in range(n):
+        t = int(best[p])
+        if 0 < t < N_STEPS - 1:  # nearness may have stopped short of the crest
+            here = steep[np.uint32(t), p]
+            goes_on = steep[np.uint32(t + 1), p] > here
+            goes_back = steep[np.uint32(t - 1), p] > here
+            t += int(goes_on) - int(goes_back & ~goes_on)
+        at, reach = np.uint32(t), np.uint32(0 < t < N_STEPS - 1)
+        before[p], crest[p] = steep[at - reach, p], steep[at, p]
+        after[p], best[p] = steep[at + reach, p], t - REACH
+        x, y = lines[0, at, p], lines[1, at, p]
+        power[p], rising[p] = x * x + y * y, np.copysign(one, x * nx[p] + y * ny[p])
+    for p in range(n):
+        curve = max(crest[p] + crest[p] - before[p] - after[p], tiny)
+        shift = (after[p] - before[p]) / (curve + curve)
+        offsets[p] = best[p] + min(max(shift, -one), one)
+    clutter, least = np.float32(_CLUTTER_SHARE / N_STEPS), np.float32(floor) + tiny
+    for p in range(n):
+        parallel = crest[p] * crest[p] / (power[p] + tiny)
+        parallel *= parallel
+        prominence = power[p] / (power[p] + clutter * energy[p] + least)
+        prominence = min(one, np.float32(_PROMINENCE_GAIN) * prominence)
+        likeness[p] = parallel * parallel * prominence

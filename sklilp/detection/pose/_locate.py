@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import ComplexArray, FloatArray, IntArray
+from sklilp._core import ComplexArray, FloatArray, IntArray, inlined, kernel
+from sklilp.detection.pose._align import solve
 from sklilp.detection.pose._edges import TINY, gradients, spread_out
 from sklilp.detection.pose._model import Frame, View
-from sklilp.detection.pose._pyramid import Grid, Pyramid
+from sklilp.detection.pose._pyramid import Grid, Pyramid, is_seen, sample_into
 from sklilp.detection.pose._warp import Warps
 
 _SIDE = 7  # of a patch, in its own pixels
@@ -86,11 +87,11 @@ def _cut_patches(frame: Frame, centres: ComplexArray, pitch: float) -> Patches:
     jacobian = np.stack([gx, gy, gx * x + gy * y, gy * x - gx * y], axis=1)
     weights = length.ravel() / (length.ravel() + np.median(length))
     return Patches(
-        grid=grid,
+        grid=grid.typed(),
         centres=centres,
         shown=shown,
-        pattern=pattern[:, 0],
-        jacobian=jacobian.astype(np.float32),
+        pattern=pattern[:, 0].astype(np.float32, order="C"),
+        jacobian=jacobian.astype(np.float32, order="C"),
         hessian=np.vecdot(jacobian[:, None], jacobian[:, :, None]),
         weights=weights / (weights.sum() + TINY),
     )
@@ -98,45 +99,82 @@ def _cut_patches(frame: Frame, centres: ComplexArray, pitch: float) -> Patches:
 
 def locate(pyramid: Pyramid, sets: list[Patches], warps: Warps) -> Warps:
     """Register rigid warps finely, or leave them where the patches match poorly."""
-    current = warps.coefficients.copy()
-    likeness = np.zeros(len(warps))
+    current, likeness = warps.coefficients.copy(), np.zeros(len(warps))
     for patches in sets:
-        active = np.arange(len(warps))
-        for _ in range(_MOST_STEPS):
-            moving = Warps(current[active])
-            shift, turn, likeness[active] = _step(pyramid, patches, moving)
-            current[active, 0] += moving.turn * shift
-            current[active, 1] += moving.turn * turn
-            is_far = np.abs(shift) + np.abs(turn) / 2 > _SETTLED * patches.grid.pitch
-            active = active[is_far & (likeness[active] > _LEAST_LIKENESS)]
-            if not len(active):
-                break
+        _register(pyramid, patches, current, likeness)
     located = Warps(current)
     moved = np.abs(located.shift - warps.shift) + np.abs(located.turn - warps.turn) / 2
     is_near = moved < _SHRINKAGE * sets[0].grid.pitch * warps.size
     return located.where(is_near & (likeness > _LEAST_LIKENESS), warps)
 
 
-def _step(
-    pyramid: Pyramid, patches: Patches, warps: Warps
-) -> tuple[ComplexArray, ComplexArray, FloatArray]:
-    """Return a Gauss-Newton step in the model's frame, and the patches' likeness."""
-    windows = pyramid.sample(_around(warps, patches.centres), patches.grid)
-    windows = windows.reshape(len(warps), -1, *windows.shape[1:])
-    planes = _centre(windows, patches.shown)  # (n, n_patches, n_planes, n_pixels)
-    gains = np.vecdot(planes, patches.pattern[:, None])
-    explained = (gains**2).sum(axis=-1)
-    likeness = (explained / (np.vecdot(planes, planes).sum(-1) + TINY)) ** _SELECTIVITY
-    weights = likeness * patches.weights * pyramid.sees(warps, patches.centres)
+@kernel
+def _register(
+    pyramid: Pyramid, patches: Patches, coefficients: ComplexArray, likeness: FloatArray
+) -> None:
+    """Take Gauss-Newton steps on each warp, and fill in its patches' likeness."""
+    n_patches, n_planes = len(patches.centres), len(pyramid.pixels)
+    around = np.empty((n_patches, coefficients.shape[1]), np.complex128)
+    windows = np.empty((n_patches, n_planes, _SIDE, _SIDE), np.float32)
+    flat = windows.reshape(n_patches, n_planes, _SIDE * _SIDE)
+    system, pulls = np.empty((4, 5)), np.empty(4)
+    around[:] = 0
+    for k, warp in enumerate(coefficients):
+        for _ in range(_MOST_STEPS):
+            for p in range(n_patches):
+                around[p, 0], around[p, 1] = (
+                    warp[0] + warp[1] * patches.centres[p],
+                    warp[1],
+                )
+            sample_into(pyramid, around, patches.grid, windows)
+            system[:], likeness[k] = 0, 0
+            for p in range(n_patches):
+                weight = _compare(flat[p], patches, p, pulls) * patches.weights[p]
+                weight *= is_seen(pyramid, around[p, 0])
+                likeness[k] += weight
+                for a in range(4):
+                    system[a, 4] -= weight * pulls[a]
+                    for b in range(4):
+                        system[a, b] += weight * patches.hessian[p, a, b]
+            trace = system[0, 0] + system[1, 1] + system[2, 2] + system[3, 3]
+            for a in range(4):
+                system[a, a] += _DAMPING * trace + 1e-9
+            solve(system)
+            shift = complex(system[0, 4], system[1, 4])
+            turn = complex(system[2, 4], system[3, 4])
+            warp[0] += warp[1] * shift
+            warp[1] += warp[1] * turn
+            is_far = abs(shift) + abs(turn) / 2 > _SETTLED * patches.grid.pitch
+            if not (is_far and likeness[k] > _LEAST_LIKENESS):
+                break
 
-    seen = np.einsum("nkp,nkpi->nki", gains / (explained[..., None] + TINY), planes)
-    pulls = np.vecdot(seen[:, :, None], patches.jacobian)
-    hessian = np.einsum("nk,kab->nab", weights, patches.hessian)
-    damping = _DAMPING * np.trace(hessian, axis1=1, axis2=2) + 1e-9
-    hessian += damping[:, None, None] * np.eye(4)
-    step = -np.linalg.solve(hessian, np.einsum("nk,nka->na", weights, pulls)[..., None])
-    shift, turn = (step[:, ::2, 0] + 1j * step[:, 1::2, 0]).T
-    return shift, turn, weights.sum(axis=1)
+
+@inlined
+def _compare(planes: FloatArray, patches: Patches, p: int, pulls: FloatArray) -> float:
+    """Return how like patch `p` a window is, and fill in its pulls on the warp."""
+    shown, pattern, jacobian = patches.shown[p], patches.pattern[p], patches.jacobian[p]
+    explained, energy = TINY, TINY
+    for a in range(4):
+        pulls[a] = 0
+    for plane in planes:
+        total = count = gain = power = np.float32(0)
+        for i in range(len(plane)):
+            total += plane[i] * shown[i]
+            count += shown[i]
+        mean = total / max(count, np.float32(1))
+        for i in range(len(plane)):
+            plane[i] = (plane[i] - mean) * shown[i]
+            gain += plane[i] * pattern[i]
+            power += plane[i] * plane[i]
+        explained, energy = explained + gain * gain, energy + power
+        for a in range(4):
+            total = np.float32(0)
+            for i in range(len(plane)):
+                total += plane[i] * jacobian[a, i]
+            pulls[a] += gain * total
+    for a in range(4):
+        pulls[a] /= explained
+    return ((explained - TINY) / energy) ** _SELECTIVITY
 
 
 def _around(warps: Warps, centres: ComplexArray) -> Warps:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from sklilp._core import ComplexArray, FloatArray, kernel
+from sklilp._core import FloatArray
 from sklilp.detection.pose._edges import REACH, EdgePoints, find_edge_points, to_planes
 from sklilp.detection.pose._pyramid import Grid, Pyramid, build_pyramid
 from sklilp.detection.pose._silhouette import fill_gaps
@@ -66,28 +66,6 @@ class View(NamedTuple):
     drawing: Drawing
     depth: FloatArray  # (h, w) pixels inside the outline; negative outside
     edges: EdgePoints
-
-    def depth_at(self, points: ComplexArray) -> FloatArray:
-        """Return how far inside the outline some points of the frame lie, in pixels."""
-        depths = np.empty(points.shape, np.float32)
-        flat = np.ravel(points).astype(np.complex128, copy=False)
-        _look_up(self.depth, self.grid.corner, self.grid.pitch, flat, depths.ravel())
-        return depths
-
-
-@kernel
-def _look_up(
-    image: FloatArray,
-    corner: complex,
-    pitch: float,
-    points: ComplexArray,
-    out: FloatArray,
-) -> None:
-    height, width = image.shape
-    for i in range(len(points)):
-        row = min(max((points[i].imag - corner.imag) / pitch + 0.5, 0), height - 1)
-        col = min(max((points[i].real - corner.real) / pitch + 0.5, 0), width - 1)
-        out[i] = image[np.uint32(row), np.uint32(col)]
 
 
 def build_frame(picture: FloatArray, silhouette: FloatArray) -> Frame:

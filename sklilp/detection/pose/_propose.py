@@ -5,6 +5,7 @@ orientation, so that a template is a list of offsets and its response a sum of b
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklilp._core import (
     FloatArray,
     IntArray,
     Tile,
+    inlined,
     kernel,
     scratch,
 )
@@ -35,40 +37,54 @@ _SMALLEST_SIZE = 6  # pixels
 
 _N_BINS = 12
 _GROUP = 8  # votes whose sum fits in a byte
+_RUN = 2048  # cells whose votes are summed at once, to stay in the cache
+_VECTORS = 128  # bytes that the compiled loop sums in one pass
 _FULL_VOTE = 255 // _GROUP
 _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 0
 _CLEAN_EDGE = 2 / 3  # the field's length on one
 _SURROUND_SHARE = 0.5  # of the power around a cell, which its own must outdo
 
 # A peak must pass the first response. Up to the second, it must also be among the
-# tile's best cells: a share of them, or a count in a small tile.
+# tile's best cells.
 _RESPONSES = 0.3, 0.62
-_BEST_SHARE, _BEST_COUNT = 0.02, 100
-_N_RIVAL_ANGLES = 3  # Nearly symmetric objects fit at several angles.
 _RIVAL_SHARE = 0.87  # of a peak's votes, which another angle needs
 
 
+class Quota(NamedTuple):
+    """How many of a tile's cells count as its best, for one view at one size."""
+
+    share: float
+    count: int  # in a small tile
+    n_angles: int  # at each peak: nearly symmetric objects fit at several
+
+
 class Template(NamedTuple):
-    """One model at one size and all its angles."""
+    """One model at one size, in all its views and at all its angles."""
 
     model: int
     pitch: float  # the scene's pixels in half a cell, a power of the root of 2
     extent: list[float]  # the short and long side of the object, in the scene's pixels
     turns: ComplexArray  # per angle, as in its warp
-    taps: IntArray  # (3, n_angles, n_points): orientation bin, row and column
+    taps: IntArray  # (n_views, n_angles, 3, n_points): orientation bin, row and column
     radius: int  # in cells
+    quota: Quota = Quota(0.02, 100, 3)
 
 
 class Proposals(NamedTuple):
     """Peaks of the coarse search. Every field has one entry for each."""
 
     models: IntArray
+    views: IntArray  # A picture has only view 0.
     shifts: ComplexArray
     turns: ComplexArray
     responses: FloatArray  # 0 on a blank ground, and at most 1
 
     def take(self, which: Any) -> "Proposals":
         return Proposals(*(field[which] for field in self))
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Proposals"]) -> "Proposals":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def build_templates(model: int, frame: Frame, limits: Limits) -> list[Template]:
@@ -82,15 +98,26 @@ def build_templates(model: int, frame: Frame, limits: Limits) -> list[Template]:
     for size in sizes[sizes >= _SMALLEST_SIZE]:
         pitch = 2 ** (round(2 * math.log2(size / drawn_size)) / 2)
         cells = points * size / (2 * pitch)
-        turns = _turns(np.sqrt(np.mean(np.abs(cells) ** 2)), *limits.angle_range)
-        moved = turns[:, None] * cells
-        bins = np.angle(turns[:, None] ** 2 * orientations) * _N_BINS / (2 * np.pi)
-        taps = np.round([bins, moved.imag, moved.real]).astype(np.int64)
-        taps[0] %= _N_BINS
+        turns, taps = build_taps(cells[None], orientations[None], limits)
         box = (frame.high - frame.low) * size
-        extent, radius = sorted([box.real, box.imag]), int(np.abs(taps[1:]).max())
+        extent, radius = sorted([box.real, box.imag]), int(np.abs(taps[:, :, 1:]).max())
         templates.append(Template(model, pitch, extent, size * turns, taps, radius))
     return templates
+
+
+def build_taps(
+    cells: ComplexArray, orientations: ComplexArray, limits: Limits
+) -> tuple[ComplexArray, IntArray]:
+    """Return a template's unit turns and its taps, for (n_views, n_points) points.
+
+    An orientation is the square of a normal.
+    """
+    turns = _turns(np.sqrt(np.mean(np.abs(cells) ** 2)), *limits.angle_range)
+    moved = turns[:, None] * cells[:, None]
+    doubled = np.angle(orientations)[:, None] + 2 * np.angle(turns)[:, None]
+    bins = np.round(doubled * _N_BINS / (2 * np.pi)).astype(np.int16) % _N_BINS
+    taps = np.stack([bins, moved.imag.round(), moved.real.round()], axis=2)
+    return turns, taps.astype(np.int16)
 
 
 def _turns(radius: float, first: float, last: float) -> ComplexArray:
@@ -165,7 +192,7 @@ def propose(pyramid: Pyramid, tile: Tile, templates: list[Template]) -> Proposal
     for pitch in sorted({template.pitch for template in templates}):
         alike = [template for template in templates if template.pitch == pitch]
         found += _propose_at(pyramid, tile, pitch, alike)
-    return Proposals(*map(np.concatenate, zip(*found, strict=True)))
+    return Proposals.concatenate(found)
 
 
 def _propose_at(
@@ -187,22 +214,19 @@ def _propose_at(
     height, width = np.multiply(pyramid.grid.shape, pyramid.grid.pitch)
     field[:, (rows < -pitch) | (rows > height + pitch)] = 0
     field[:, :, (cols < -pitch) | (cols > width + pitch)] = 0
-    votes = scratch((_N_BINS * field[0].size,), np.uint8)
-    _vote(field.reshape(2, -1), votes.reshape(_N_BINS, -1))
+    n_spare = math.ceil(_VECTORS / field[0].size)
+    votes = scratch((_N_BINS + n_spare, len(rows), len(cols)), np.uint8)
+    _vote(field.reshape(2, -1), votes.reshape(len(votes), -1))
 
     found = []
-    for template in templates:
-        bins, down, across = template.taps
-        offsets = (bins * len(rows) + down) * len(cols) + across
-        blank, full = offsets.shape[1] * _BLANK_VOTE, offsets.shape[1] * _FULL_VOTE
-        best = np.zeros((len(rows), len(cols)), np.uint8)
-        _best_over_angles(votes, offsets, (halo - 1) * (len(cols) + 1), best.ravel())
-        low, high = (int(blank + x * (full - blank)) // _GROUP for x in _RESPONSES)
-        least = min(max(_upper_tail(best, halo), low), high)
-        i, j, angles, totals = _find_peaks(votes, offsets, best, halo, least).T
-        models, shifts = np.full(len(i), template.model), cols[j] + 1j * rows[i]
-        responses = (totals - blank) / (full - blank)
-        found.append(Proposals(models, shifts, template.turns[angles], responses))
+    n_cells = (bottom - top) * (right - left)
+    for model, _, _, turns, taps, _, quota in templates:
+        n_best = max(quota.count, int(quota.share * n_cells))
+        peaks = _find_peaks(votes, taps, halo, n_best, quota.n_angles)
+        views, angles, i, j, totals = peaks.T
+        responses = (totals / taps.shape[-1] - _BLANK_VOTE) / (_FULL_VOTE - _BLANK_VOTE)
+        models, shifts = np.full(len(i), model), cols[j] + 1j * rows[i]
+        found.append(Proposals(models, views, shifts, turns[angles], responses))
     return found
 
 
@@ -221,19 +245,78 @@ def _vote(field: FloatArray, votes: IntArray) -> None:
 
 
 @kernel
+def _find_peaks(
+    votes: IntArray, taps: IntArray, halo: int, n_best: int, n_rivals: int
+) -> IntArray:
+    """Return (view, angle, row, col, votes) for a few good angles at each peak."""
+    (_, rows, cols), (n_views, n_angles, _, n_points) = votes.shape, taps.shape
+    flat = votes.reshape(votes.size)
+    offsets = np.empty((n_points, n_angles), np.int32)
+    best, run = np.empty(rows * cols + _RUN, np.uint8), np.empty(_RUN, np.uint8)
+    counts, totals = np.empty(256, np.int32), np.empty(n_angles, np.int32)
+    peaks, n = np.empty((_RUN, 5), np.int32), 0
+    blank, span = n_points * _BLANK_VOTE, n_points * (_FULL_VOTE - _BLANK_VOTE)
+    low = int(blank + _RESPONSES[0] * span) // _GROUP
+    high = int(blank + _RESPONSES[1] * span) // _GROUP
+    for view in range(n_views):
+        for a in range(n_angles):
+            for p in range(n_points):
+                row = taps[view, a, 0, p] * rows + taps[view, a, 1, p]
+                offsets[p, a] = row * cols + taps[view, a, 2, p]
+        _best_over_angles(
+            flat, offsets, (halo - 1) * (cols + 1), rows * cols, run, best
+        )
+        least = min(max(_upper_tail(best, rows, cols, halo, n_best, counts), low), high)
+        for i in range(halo, rows - halo):
+            for at in range(i * cols + halo, (i + 1) * cols - halo):
+                top = best[np.uint64(at)]
+                if top < least or not _is_peak(best, at, cols):
+                    continue
+                if n + n_rivals > len(peaks):
+                    full, peaks = peaks, np.empty((2 * len(peaks), 5), np.int32)
+                    for k in range(n):
+                        for column in range(5):
+                            peaks[k, column] = full[k, column]
+                for a in range(n_angles):
+                    totals[a] = 0
+                for p in range(n_points):
+                    for a in range(n_angles):
+                        totals[a] += flat[np.uint64(at + offsets[p, a])]
+                for _ in range(n_rivals):
+                    angle = 0
+                    for a in range(n_angles):
+                        angle = a if totals[a] > totals[angle] else angle
+                    if totals[angle] < _RIVAL_SHARE * _GROUP * top:
+                        break
+                    peaks[n, 0], peaks[n, 1], peaks[n, 2] = view, angle, i
+                    peaks[n, 3], peaks[n, 4] = at - i * cols, totals[angle]
+                    n += 1
+                    for a in range(angle - 2, angle + 3):
+                        totals[a % n_angles] = 0
+    return peaks[:n]
+
+
+@inlined
 def _best_over_angles(
-    votes: IntArray, offsets: IntArray, skip: int, best: IntArray
+    votes: IntArray,
+    offsets: IntArray,
+    skip: int,
+    n_cells: int,
+    total: IntArray,
+    best: IntArray,
 ) -> None:
     """Fill `best`, but for `skip` cells at each end, with the best angle's votes.
 
     Each group adds its mean, so that the total too is a byte.
     """
-    total = np.empty(4096, np.uint8)  # a run of cells that stays in the cache
-    total[:] = 0  # np.zeros is slow to compile
-    for first in range(skip, len(best) - skip, len(total)):
-        n = min(len(total), len(best) - skip - first)
+    for first in range(skip, n_cells - skip, _RUN):
+        # Whole vectors only: their excess reads the spare votes, and is never used.
+        n = min(_RUN, (n_cells - skip - first + _VECTORS - 1) // _VECTORS * _VECTORS)
         out = best[first:]
-        for taps in offsets:
+        for i in range(n):
+            out[i] = total[i] = 0
+        for angle in range(offsets.shape[1]):
+            taps = offsets[:, angle]
             for p in range(0, len(taps), _GROUP):
                 a, b = votes[first + taps[p] :], votes[first + taps[p + 1] :]
                 c, d = votes[first + taps[p + 2] :], votes[first + taps[p + 3] :]
@@ -247,57 +330,27 @@ def _best_over_angles(
                 total[i] = 0
 
 
-@kernel
-def _upper_tail(best: IntArray, halo: int) -> int:
-    """Return the value that the tile's best cells reach."""
-    rows, cols = best.shape
-    counts = np.empty(256, np.int64)
-    counts[:] = 0
+@inlined
+def _upper_tail(
+    best: IntArray, rows: int, cols: int, halo: int, n_best: int, counts: IntArray
+) -> int:
+    """Return the value that the tile's `n_best` cells reach."""
+    for value in range(256):
+        counts[value] = 0
     for i in range(halo, rows - halo):
-        for j in range(halo, cols - halo):
-            counts[best[i, j]] += 1
-    n_cells = (rows - 2 * halo) * (cols - 2 * halo)
-    value, missing = 256, max(_BEST_COUNT, int(_BEST_SHARE * n_cells))
-    while value > 0 and missing > 0:
+        for at in range(i * cols + halo, (i + 1) * cols - halo):
+            counts[best[np.uint64(at)]] += 1
+    value = 256
+    while value > 0 and n_best > 0:
         value -= 1
-        missing -= counts[value]
+        n_best -= counts[value]
     return value
 
 
-@kernel
-def _find_peaks(
-    votes: IntArray, offsets: IntArray, best: IntArray, halo: int, least: int
-) -> IntArray:
-    """Return (row, col, angle, votes) for a few good angles at each peak."""
-    rows, cols = best.shape
-    n_angles, n_points = offsets.shape
-    peaks = np.empty((_N_RIVAL_ANGLES * rows * cols // 4, 4), np.int32)  # none touch
-    totals = np.empty(n_angles, np.int64)
-    n = 0
-    for i in range(halo, rows - halo):
-        above, here, below = best[i - 1], best[i], best[i + 1]
-        for j in range(halo, cols - halo):
-            top = here[j]
-            if top < least:
-                continue
-            earlier = max(above[j - 1], above[j], above[j + 1], here[j - 1])
-            later = max(below[j - 1], below[j], below[j + 1], here[j + 1])
-            if top <= earlier or top < later:
-                continue
-            for a in range(n_angles):
-                total = 0
-                for p in range(n_points):
-                    total += votes[np.uint64(i * cols + j + offsets[a, p])]
-                totals[a] = total
-            for _ in range(_N_RIVAL_ANGLES):
-                angle = 0
-                for a in range(n_angles):
-                    angle = a if totals[a] > totals[angle] else angle
-                if totals[angle] < _RIVAL_SHARE * _GROUP * top:
-                    break
-                peaks[n, 0], peaks[n, 1] = i, j
-                peaks[n, 2], peaks[n, 3] = angle, totals[angle]
-                n += 1
-                for a in range(angle - 2, angle + 3):
-                    totals[a % n_angles] = 0
-    return peaks[:n]
+@inlined
+def _is_peak(best: IntArray, at: int, cols: int) -> bool:
+    """Tell whether a cell is the first highest of the nine around it."""
+    for apart in (1, cols - 1, cols, cols + 1):
+        if best[at] <= best[at - apart] or best[at] < best[at + apart]:
+            return False
+    return True

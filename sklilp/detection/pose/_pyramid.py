@@ -5,12 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import BoolArray, ComplexArray, FloatArray, IntArray, blur, kernel
+from sklilp._core import (
+    BoolArray,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    blur,
+    inlined,
+    kernel,
+)
 from sklilp.detection.pose._warp import Warps
 
 _BLUR_CENTRE = 6  # [1, 6, 1] is just enough against aliasing over half an octave
 _SMALLEST_SIDE = 4  # of the coarsest level, in pixels
 _BORDER = 1  # pixels at a picture's border, whose gradients are not to be trusted
+_RUN = 2048  # pixels that are sampled at once, to stay in the cache
 _ALL_KNOWN = np.empty((0, 0), bool)
 
 
@@ -25,6 +34,10 @@ class Grid(NamedTuple):
         """Return the points of all pixels, row by row."""
         rows, cols = (np.arange(side) * self.pitch for side in self.shape)
         return (self.corner + 1j * rows[:, None] + cols).ravel()
+
+    def typed(self) -> "Grid":
+        """Return it in the one combination of types that kernels are compiled for."""
+        return Grid(complex(self.corner), float(self.pitch), self.shape)
 
 
 class Pyramid(NamedTuple):
@@ -41,27 +54,18 @@ class Pyramid(NamedTuple):
         The picture's border pixels repeat outside it.
         """
         windows = np.empty((len(warps), len(self.pixels), *grid.shape), np.float32)
-        corner, pitch = complex(grid.corner), float(grid.pitch)
-        _sample(self.pixels, self.layout, self._own(warps), corner, pitch, windows)
+        sample_into(self, warps.coefficients, grid.typed(), windows)
         return windows
 
     def sees(self, warps: Warps, points: ComplexArray) -> FloatArray:
         """Return (n, n_points): 1 where a point lands on a known pixel, else 0."""
         seen = np.empty((len(warps), len(points)), np.float32)
-        _see(self._own(warps), points, *self.grid.shape, self.known, seen)
+        see_into(self, warps.coefficients, points, seen)
         return seen
 
     def grey(self) -> "Pyramid":
         """Return the luminance alone."""
         return self._replace(pixels=self.pixels[:1])
-
-    def _own(self, warps: Warps) -> ComplexArray:
-        """Return coefficients that lead to the finest level's pixels."""
-        if self.grid[:2] == (0, 1):
-            return warps.coefficients
-        coefficients = warps.coefficients / self.grid.pitch
-        coefficients[:, 0] -= self.grid.corner / self.grid.pitch
-        return coefficients
 
 
 def build_pyramid(
@@ -84,79 +88,124 @@ def build_pyramid(
     ends = np.cumsum(shapes.prod(axis=1))
     layout = np.column_stack([np.append(0, ends[:-1]), shapes])
     pixels = np.empty((len(planes), ends[-1]), np.float32)
-    for level, (start, *shape) in enumerate(layout.tolist()):
+    grid = Grid(corner, pitch, (height, width)).typed()
+    for level, (start, rows, cols) in enumerate(layout.tolist()):
         if level:
-            zoom = Warps.rigid(0j, 2 ** (level / 2)).coefficients
-            smaller = np.empty((1, len(planes), *shape), np.float32)
-            _sample(pixels, layout[:level], zoom, 0j, 1.0, smaller)
-            planes = smaller[0]
+            finer = Pyramid(pixels, layout[:level], grid, known)
+            zoom = Warps.rigid(corner, pitch * 2 ** (level / 2))
+            planes = finer.sample(zoom, Grid(0j, 1.0, (rows, cols)))[0]
         for plane, out in zip(planes, pixels[:, start : ends[level]], strict=True):
-            blur(plane, _BLUR_CENTRE, out=out.reshape(shape))
-    return Pyramid(pixels, layout, Grid(corner, pitch, (height, width)), known)
+            blur(plane, _BLUR_CENTRE, out=out.reshape(rows, cols))
+    return Pyramid(pixels, layout, grid, known)
+
+
+@inlined
+def choose_level(pyramid: Pyramid, pitch: float) -> tuple[int, float]:
+    """Return the level for samples `pitch` pixels apart, and its own pixels' pitch."""
+    level = int(2 * math.log2(max(pitch / pyramid.grid.pitch, 1.0)) + 0.5)
+    level = min(level, len(pyramid.layout) - 1)
+    return level, pyramid.grid.pitch * 2.0 ** (level / 2)
 
 
 @kernel
-def _sample(
-    pixels: FloatArray,
-    layout: IntArray,
-    coefficients: ComplexArray,
-    corner: complex,
-    pitch: float,
-    windows: FloatArray,
+def sample_into(
+    pyramid: Pyramid, coefficients: ComplexArray, grid: Grid, windows: FloatArray
 ) -> None:
+    """Fill the windows of `Pyramid.sample`."""
     n, n_planes, height, width = windows.shape
-    xs = np.empty(width, np.float32)
-    for j in range(width):
-        xs[j] = pitch * j + corner.real
-    index = np.empty(width, np.uint32)
-    down, right = np.empty(width, np.float32), np.empty(width, np.float32)
+    flat = windows.reshape(n, n_planes, height * width)
+    # Several rows make one run, since short loops do not vectorise well.
+    n_rows = min(height, max(1, _RUN // width))
+    work = np.empty((4, n_rows * width), np.float32)
+    xs, ys, cols, rows = work[0], work[1], work[2], work[3]
+    for i in range(n_rows):
+        for j in range(width):
+            xs[i * width + j] = grid.corner.real + grid.pitch * j
+            ys[i * width + j] = grid.pitch * i
+    c = np.empty(coefficients.shape[1], np.complex64)
     for k in range(n):
-        c = coefficients[k]
-        level = int(2 * math.log2(max(abs(c[1]) * pitch, 1.0)) + 0.5)
-        level = min(level, len(layout) - 1)
-        zoom = 2.0 ** (-level / 2)
-        start, stride = np.uint32(layout[level, 0]), np.uint32(layout[level, 2])
-        # Just short of the last pixel, so that its neighbour exists.
-        last_row = np.float32((layout[level, 1] - 1) * (1 - 1e-6))
-        last_col = np.float32((layout[level, 2] - 1) * (1 - 1e-6))
-        for i in range(height):
-            # Along a row of the window the warp is a cubic in x.
-            y = corner.imag + pitch * i
-            p0 = c[0] + y * (1j * (c[1] - c[2]) + y * (c[5] + y * c[9]))
-            p1 = c[1] + c[2] + y * (c[4] + y * c[8])
-            a0, a1 = np.complex64(zoom * p0), np.complex64(zoom * p1)
-            a2, a3 = np.complex64(zoom * (c[3] + y * c[7])), np.complex64(zoom * c[6])
-            for j in range(width):
-                x = xs[j]
-                row = a0.imag + x * (a1.imag + x * (a2.imag + x * a3.imag))
-                col = a0.real + x * (a1.real + x * (a2.real + x * a3.real))
-                row = min(max(row, np.float32(0)), last_row)
-                col = min(max(col, np.float32(0)), last_col)
-                top, left = np.floor(row), np.floor(col)
-                index[j] = start + np.int32(top) * stride + np.int32(left)
-                down[j], right[j] = row - top, col - left
-            for p in range(n_planes):
-                for j in range(width):
-                    at, one = index[j], np.uint32(1)
-                    upper, lower = pixels[p, at], pixels[p, at + stride]
-                    upper += right[j] * (pixels[p, at + one] - upper)
-                    lower += right[j] * (pixels[p, at + stride + one] - lower)
-                    windows[k, p, i, j] = upper + down[j] * (lower - upper)
+        level, pitch = choose_level(pyramid, abs(coefficients[k, 1]) * grid.pitch)
+        for term in range(len(c)):
+            origin = 0j if term else pyramid.grid.corner
+            c[term] = (coefficients[k, term] - origin) * (1 / pitch)
+        # The terms of `warp_terms`, as a polynomial in x and y.
+        one, x1, y1 = c[0], c[1] + c[2], np.complex64(1j) * (c[1] - c[2])
+        x2, xy, y2, x3, x2y, xy2, y3 = c[3], c[4], c[5], c[6], c[7], c[8], c[9]
+        for first in range(0, height, n_rows):
+            count = min(n_rows, height - first) * width
+            top = np.float32(grid.corner.imag + grid.pitch * first)
+            for i in range(count):
+                x, y = xs[i], top + ys[i]
+                cols[i] = (
+                    one.real
+                    + x * (x1.real + x * (x2.real + x * x3.real + y * x2y.real))
+                    + y * (y1.real + y * (y2.real + y * y3.real + x * xy2.real))
+                    + x * y * xy.real
+                )
+                rows[i] = (
+                    one.imag
+                    + x * (x1.imag + x * (x2.imag + x * x3.imag + y * x2y.imag))
+                    + y * (y1.imag + y * (y2.imag + y * y3.imag + x * xy2.imag))
+                    + x * y * xy.imag
+                )
+            interpolate(pyramid, level, rows[:count], cols, flat[k], first * width)
 
 
 @kernel
-def _see(
-    coefficients: ComplexArray,
-    points: ComplexArray,
-    height: int,
-    width: int,
-    known: BoolArray,
-    seen: FloatArray,
+def interpolate(
+    pyramid: Pyramid,
+    level: int,
+    rows: FloatArray,
+    cols: FloatArray,
+    out: FloatArray,
+    first: int,
 ) -> None:
+    """Write a level's planes at places in its own pixels to `out[:, first:]`.
+
+    The places are overwritten.
+    """
+    start, height, width = pyramid.layout[level]
+    # Just short of the last pixel, so that its neighbour exists.
+    last_row = np.float32((height - 1) * (1 - 1e-6))
+    last_col = np.float32((width - 1) * (1 - 1e-6))
+    index, stride = np.empty(len(rows), np.uint32), np.uint32(width)
+    for i in range(len(rows)):
+        row = min(max(np.float32(0), rows[i]), last_row)
+        col = min(max(np.float32(0), cols[i]), last_col)
+        top, left = np.floor(row), np.floor(col)
+        index[i] = np.int32(top) * stride + np.int32(left)
+        rows[i], cols[i] = row - top, col - left
+    for p in range(len(out)):
+        above, values = pyramid.pixels[p, start:], out[p, first:]
+        below = above[width:]
+        for i in range(len(rows)):
+            at = np.uint64(index[i])
+            upper, lower, beside = above[at], below[at], at + np.uint64(1)
+            upper += cols[i] * (above[beside] - upper)
+            lower += cols[i] * (below[beside] - lower)
+            values[i] = upper + rows[i] * (lower - upper)
+
+
+@inlined
+def is_seen(pyramid: Pyramid, place: complex) -> bool:
+    """Tell whether a place in the picture is on a known pixel."""
+    height, width = pyramid.grid.shape
+    at = (place - pyramid.grid.corner) * (1 / pyramid.grid.pitch)
+    if not (
+        _BORDER < at.real < width - 1 - _BORDER
+        and _BORDER < at.imag < height - 1 - _BORDER
+    ):
+        return False
+    known = pyramid.known
+    return known.size == 0 or known[int(at.imag + 0.5), int(at.real + 0.5)]
+
+
+@kernel
+def see_into(
+    pyramid: Pyramid, coefficients: ComplexArray, points: ComplexArray, seen: FloatArray
+) -> None:
+    """Fill the result of `Pyramid.sees`."""
     for k in range(len(coefficients)):
+        shift, turn = coefficients[k, 0], coefficients[k, 1]
         for p in range(len(points)):
-            at = coefficients[k, 0] + coefficients[k, 1] * points[p]
-            room = min(at.real, at.imag, width - 1 - at.real, height - 1 - at.imag)
-            seen[k, p] = room > _BORDER
-            if known.size and room > _BORDER:
-                seen[k, p] = known[int(at.imag + 0.5), int(at.real + 0.5)]
+            seen[k, p] = is_seen(pyramid, shift + turn * points[p])

@@ -93,13 +93,13 @@ def _sift(
     pyramid: Pyramid, model: Model, proposals: Proposals, limits: Limits, budget: Budget
 ) -> Fits:
     """Align the best proposals roughly, keeping fewer at each step."""
-    _, shifts, turns, responses = proposals
+    *_, shifts, turns, responses = proposals
     rigid = Warps.rigid(shifts, turns)
     merit = _merit(responses, responses, rigid)
     # A flat patch may be seen so far askew that no rigid fit comes near it. Its
     # proposal is then a weak one, and more are tried.
     n_terms, early = RIGID, budget
-    if not model.surface.has_outline:
+    if not model.has_outline:
         n_terms, early = AFFINE, budget._replace(effort=_ASKEW_EFFORT * budget.effort)
     keep = _shortlist(shifts, turns, merit, _SIEVES[0], early)
     warps, responses = rigid[keep], responses[keep]
@@ -109,8 +109,7 @@ def _sift(
         keep = _shortlist(warps.shift, warps.turn, merit, sieve, early)
         warps, responses = warps[keep], responses[keep]
 
-    bent = align(pyramid, model.rough, warps, QUADRATIC, 1.5)[0]
-    bent, bent_share = align(pyramid, model.rough, bent, QUADRATIC, 1.0)
+    bent, bent_share = align(pyramid, model.rough, warps, QUADRATIC, (1.5, 1.0))
     rigid = Warps.rigid(warps.shift, warps.turn)
     rigid, share = align(pyramid, model.rough, rigid, RIGID, 1.0)
     merit = _merit(np.maximum(share + _BENDING_PRICE, bent_share), responses, rigid)
@@ -144,27 +143,23 @@ def _polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
     rigid, shares = _settle(pyramid, model, fits.rigid)
     low, high = _RESTART_SHARES
     again = (fits.merit > _RESTART_MERIT) & (shares > low) & (shares < high)
-    if model.surface.has_outline and model.tones is None and again.any():
+    if model.has_outline and model.tones is None and again.any():
         others, other_shares = _restart(pyramid, model, fits.rigid[again])
         is_better = other_shares > shares[again] + _RESTART_GAIN
         rigid.coefficients[again] = others.where(is_better, rigid[again]).coefficients
     rigid = align(pyramid, model.outline, rigid, RIGID, 0.7)[0]
     bent = fits.bent
-    if not model.surface.has_outline:
-        for _ in range(_ASKEW_STEPS):
-            bent = align(pyramid, model.rough, bent, AFFINE, 2.0)[0]
+    if not model.has_outline:
+        bent = align(pyramid, model.rough, bent, AFFINE, _ASKEW_STEPS * [2.0])[0]
     bent = align(pyramid, model.fine, bent, QUADRATIC, 2.0)[0]
-    for tolerance in (1.5, 1.0, 1.0):
-        bent = align(pyramid, model.fine, bent, CUBIC, tolerance)[0]
+    bent = align(pyramid, model.fine, bent, CUBIC, (1.5, 1.0, 1.0))[0]
     # Many starts end in one fit.
     ends = bent.shift.copy(), bent.turn.copy(), fits.merit
     return Fits(rigid, bent, fits.merit).take(_distinct(*ends, _SAME_FIT, len(bent))[0])
 
 
 def _settle(pyramid: Pyramid, model: Model, rigid: Warps) -> tuple[Warps, FloatArray]:
-    for tolerance in (2.0, 1.0, 0.7):
-        rigid, shares = align(pyramid, model.outline, rigid, RIGID, tolerance)
-    return rigid, shares
+    return align(pyramid, model.outline, rigid, RIGID, (2.0, 1.0, 0.7))
 
 
 def _restart(pyramid: Pyramid, model: Model, rigid: Warps) -> tuple[Warps, FloatArray]:

@@ -6,6 +6,7 @@ model that fits everywhere a little cannot make it explode.
 """
 
 import math
+import warnings
 from collections import Counter
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from sklilp.detection.pose._propose import Proposals
 from sklilp.detection.pose._pyramid import Pyramid
 from sklilp.detection.pose._refine import Budget, refine
 from sklilp.detection.pose._score import EQUAL_WEIGHTS, log_odds, to_score
-from sklilp.detection.pose._select import MAX_OVERLAP, choose, warps_of
+from sklilp.detection.pose._select import MAX_OVERLAP, choose, objects_of
 from sklilp.detection.pose._verify import FIT, verify
 
 # One unit of effort serves a square of so many pixels or sizes, whichever is larger.
@@ -31,9 +32,15 @@ _GROWTH = 2
 _PLAUSIBLE, _CERTAIN = 0.3, 0.7  # scores
 _CROWD = 3  # new plausible objects, with which a round earns the next
 _LEAST_YIELD = 0.08  # and the share of its fits that they must be
-# A scene's allowance of fits, for each model and megapixel. Beyond it, only a tile
-# goes on in which this share of the last round's fits were new and certain objects.
+# A scene's allowance of fits, for each model and megapixel. Beyond it, only a rich tile
+# goes on: one in which this share of the last round's fits were new and certain. They
+# must have outlines, too. Crops fit a pattern at any number of places.
 _ALLOWANCE, _RICH_YIELD = 1000, 0.3
+_CUT_SHORT = (
+    "A model matches a scene in so many places that the search was cut short. To find "
+    "them all, give the model a margin of ground, an alpha channel or a silhouette, or "
+    "search the scene in parts."
+)
 _SAME_FIT = 0.2  # sizes, within which a proposal leads to a fit
 _SMALLEST_GAP = 8  # pixels between two objects
 
@@ -95,12 +102,19 @@ def next_round(tiles: list[Progress], bank: Bank, n_pixels: int) -> list[int]:
     """Return which tiles get another round: the richest, while the allowance lasts."""
     left = _ALLOWANCE * len(bank.models) * max(n_pixels / 1e6, 1)
     left -= sum(len(tile.fits) for tile in tiles)
-    chosen = []
+    chosen, is_cut_short = [], False
     for index, tile in sorted(enumerate(tiles), key=lambda pair: -pair[1].richness):
-        cost = _GROWTH * tile.n_last
-        if tile.budgets and (cost <= left or tile.richness >= _RICH_YIELD):
+        if not tile.budgets:
+            continue
+        cost, is_rich = _GROWTH * tile.n_last, tile.richness >= _RICH_YIELD
+        has_outline = any(bank.models[k].has_outline for k in tile.budgets)
+        if cost <= left or (is_rich and has_outline):
             chosen.append(index)
             left -= cost
+        else:
+            is_cut_short |= is_rich
+    if is_cut_short and not chosen:
+        warnings.warn(_CUT_SHORT, stacklevel=2)
     return chosen
 
 
@@ -115,19 +129,21 @@ def _untried(
     proposals: Proposals, found: Table, scores: FloatArray, bank: Bank
 ) -> Proposals:
     """Drop the proposals that lead to a fit already made, or lie on a certain one."""
-    warps, (models, shifts, turns, _) = warps_of(found), proposals
-    places = np.column_stack([shifts.real, shifts.imag])
-    centres = np.column_stack([warps.shift.real, warps.shift.imag])
-    nearby = KDTree(places, balanced_tree=False).query_ball_point(centres, warps.size)
+    models, _, shifts, turns, _ = proposals
+    objects = objects_of(found, bank)
+    places, centres = (
+        np.column_stack([x.real, x.imag]) for x in (shifts, objects.shifts)
+    )
+    tree = KDTree(places, balanced_tree=False)
+    nearby = tree.query_ball_point(centres, np.abs(objects.turns))
+    fits = np.repeat(np.arange(len(found)), list(map(len, nearby)))
+    near = np.concatenate(nearby).astype(np.intp)
+
+    turn = objects.turns[fits]
+    is_there = np.abs((shifts[near] - objects.shifts[fits]) / turn) < _SAME_FIT
+    is_alike = np.abs(turns[near] / turn - 1) < _SAME_FIT
+    is_same = is_there & is_alike & (models[near] == found["model"][fits])
+    is_on = is_there | objects.cover(fits, shifts[near, None], 0.0)[:, 0]
     is_tried = np.zeros(len(shifts), bool)
-    for index, model in enumerate(found["model"]):
-        near, warp = np.array(nearby[index], np.intp), warps[index]
-        points = warp.trace_back(shifts[near])[0]
-        is_same = np.abs(points) < _SAME_FIT
-        if scores[index] > _CERTAIN:
-            is_same |= bank.models[model].outline.depth_at(points) > 0
-        else:
-            is_same &= np.abs(turns[near] / warp.turn - 1) < _SAME_FIT
-            is_same &= models[near] == model
-        is_tried[near[is_same]] = True
+    is_tried[near[np.where(scores[fits] > _CERTAIN, is_on, is_same)]] = True
     return proposals.take(~is_tried)

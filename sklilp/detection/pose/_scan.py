@@ -26,6 +26,7 @@ from sklilp.detection.pose._warp import Warps
 
 _TILE_PIXELS, _TILE_SIZES = 384, 12  # A tile's side is at most the larger of these.
 _ENLARGEMENT = 1.15  # by which the finest view may be finer than the pyramid
+_COARSEST = 3  # times the templates' pitch, beyond which no fit reads the scene
 _SCALE_SLACK = 1.05  # by which a measured scale may stray out of range
 
 _WORTH_LOCATING = 0.35  # the score from which a pose is refined at full resolution
@@ -47,7 +48,9 @@ def scan(
     units = find_units(scene) if templates else None
     if units is None:
         return np.empty(0, CANDIDATE)
-    pyramid = read_pyramid(scene, units, pitch=_finest_pitch(bank, short))
+    coarsest = _COARSEST * max(template.pitch for template in templates)
+    pitch = _finest_pitch(bank, short)
+    pyramid = read_pyramid(scene, units, pitch=pitch, coarsest=coarsest)
 
     smallest = min(abs(template.turns[0]) for template in templates)
     tiles = split_into_tiles(scene.shape, max(_TILE_PIXELS, _TILE_SIZES * smallest))
@@ -56,6 +59,8 @@ def scan(
     go_on = partial(run_round, pyramid, units.black, bank)
     for _ in range(MOST_ROUNDS - 1):
         crowded = next_round(searched, bank, math.prod(scene.shape))
+        if not crowded:
+            break
         results = map_items(go_on, [searched[k] for k in crowded], n_jobs=n_jobs)
         for index, progress in zip(crowded, results, strict=True):
             searched[index] = progress

@@ -1,12 +1,10 @@
 """Stage 5, select: from candidates to detections, the best account of each place."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.spatial import KDTree
 
-from sklilp._core import BoolArray, FloatArray, IntArray, Table, batches
+from sklilp._core import FloatArray, IntArray, Table
 from sklilp.detection.pose._bank import Bank
+from sklilp.detection.pose._overlap import Objects, Overlaps, find_overlaps, unrivalled
 from sklilp.detection.pose._score import CUES, log_odds, to_score
 from sklilp.detection.pose._warp import Warps
 
@@ -31,17 +29,6 @@ _DETECTION = np.dtype(
 
 MAX_OVERLAP = 0.5  # by default
 SAME_OBJECT = 0.9  # the overlap from which two candidates are one, whatever is asked
-_PART_RATIO = 3.0  # An object this many times smaller may lie on another.
-_TOUCHING = -1.5  # the depth, in pixels of a view, from which a point is on an object
-_BATCH = 2**12  # points that are compared at once
-
-
-class Overlaps(NamedTuple):
-    """Ordered pairs of candidates that touch, sorted by their first member."""
-
-    first: IntArray
-    second: IntArray
-    share: FloatArray  # the larger share of either object that the other covers
 
 
 def select(
@@ -69,7 +56,7 @@ def choose(
     order = np.argsort(-odds - candidates["preference"], kind="stable")
     order = order[scores[order] >= threshold]
     ranked = candidates[order]
-    first, second, share = find_overlaps(ranked, bank)
+    first, second, share = find_overlaps(objects_of(ranked, bank))
     # An excluded object takes its own model's worse fits with it, and no other's.
     is_excluded, models = ranked["is_excluded"], ranked["model"]
     counts = ~is_excluded[first] | (models[first] == models[second])
@@ -98,45 +85,7 @@ def warps_of(candidates: Table) -> Warps:
     return Warps.rigid(candidates["shift"], candidates["turn"])
 
 
-def unrivalled(overlaps: Overlaps, n_candidates: int, max_overlap: float) -> BoolArray:
-    """Tell which of the ranked candidates no better survivor displaces."""
-    first, second, share = overlaps
-    rivals = (share > max_overlap) & (first < second)
-    alive = [True] * n_candidates
-    for better, worse in np.column_stack([first, second])[rivals].tolist():
-        if alive[better]:
-            alive[worse] = False
-    return np.array(alive, bool)
-
-
-def find_overlaps(candidates: Table, bank: Bank) -> Overlaps:
-    """Return the pairs of candidates of like size whose silhouettes touch."""
-    n, models = len(candidates), candidates["model"]
-    if n < 2:
-        return Overlaps(np.empty(0, int), np.empty(0, int), np.empty(0))
-    warps = warps_of(candidates)
-    shifts, turns, sizes = warps.shift, warps.turn, warps.size
-    bodies = np.array([model.body for model in bank.models])
-    radii = np.abs(bodies).max(axis=1)[models] * sizes
-    places = np.column_stack([shifts.real, shifts.imag])
-    near = KDTree(places).query_ball_point(places, 2 * radii)
-    a, b = np.repeat(np.arange(n), list(map(len, near))), np.concatenate(near)
-    alike = (a != b) & (np.abs(np.log(sizes[a] / sizes[b])) < np.log(_PART_RATIO))
-    alike &= np.abs(shifts[a] - shifts[b]) < radii[a] + radii[b]
-    a, b = a[alike], b[alike]
-    first, second = np.divmod(np.union1d(a * n + b, b * n + a), n)
-
-    # Each first member's pose in the frame of the second.
-    shift = (shifts[first] - shifts[second]) / turns[second]
-    turn = turns[first] / turns[second]
-    share = np.empty(len(first))
-    for index in np.unique(models[second]):
-        view, own = bank.models[index].outline, np.flatnonzero(models[second] == index)
-        for batch in batches(len(own), bodies.shape[1:], _BATCH):
-            pairs = own[batch]
-            points = (
-                shift[pairs, None] + turn[pairs, None] * bodies[models[first[pairs]]]
-            )
-            share[pairs] = (view.depth_at(points) > _TOUCHING).mean(axis=1)
-    share = np.maximum(share, share[np.lexsort((first, second))])  # each pair reversed
-    return Overlaps(first[share > 0], second[share > 0], share[share > 0])
+def objects_of(candidates: Table, bank: Bank) -> Objects:
+    """Return the areas of the scene that candidates cover."""
+    poses = candidates["shift"].copy(), candidates["turn"].copy()
+    return Objects(bank.footprints, candidates["model"].astype(np.int64), *poses)

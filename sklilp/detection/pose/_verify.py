@@ -1,6 +1,5 @@
 """Stage 4, verify: weigh what speaks for each fit and what speaks against it."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,11 @@ from sklilp._core import ComplexArray, FloatArray, Table, batches
 from sklilp.detection.pose._bank import Bank, Model
 from sklilp.detection.pose._cues import hue_distance, read_area, read_edges
 from sklilp.detection.pose._edges import gradients, match_edges
+from sklilp.detection.pose._overlap import Covers, find_overlaps, unrivalled
 from sklilp.detection.pose._pyramid import Pyramid
 from sklilp.detection.pose._refine import Fits, smallness
 from sklilp.detection.pose._score import CUES, log_odds, to_score
-from sklilp.detection.pose._select import (
-    CANDIDATE,
-    MAX_OVERLAP,
-    find_overlaps,
-    unrivalled,
-)
+from sklilp.detection.pose._select import CANDIDATE, MAX_OVERLAP, objects_of
 from sklilp.detection.pose._statistics import compare_statistics
 from sklilp.detection.pose._tones import ToneCues, read_tones
 from sklilp.detection.pose._warp import CUBIC, Warps
@@ -41,15 +36,6 @@ _UPRIGHT_BONUS, _MIRROR_PRICE, _POLARITY_BONUS, _HUE_PRICE = 0.5, 1.0, 0.5, 4.0
 _HOPELESS = 0.05  # under which neither statistics nor a second reading can help
 _MAY_HIDE = 0.35  # from which a fit may lie in front of another
 _CONVINCING = 0.9  # from which it needs no second reading
-_HALO = 2.1  # pixels of a view around an object in front that it also spoils
-
-
-class Cover(NamedTuple):
-    """An object that lies in front of one of the fits."""
-
-    fit: int
-    model: Model
-    warp: Warps
 
 
 class Reading(NamedTuple):
@@ -99,26 +85,24 @@ def reread_hidden(pyramid: Pyramid, bank: Bank, table: Table) -> None:
     """Give the fits that a likely object overlaps a reading as if it lay in front."""
     scores = _lenient_scores(table, bank)
     order = np.argsort(-scores, kind="stable")[: np.sum(scores > _HOPELESS)]
-    behind, front, share = overlaps = find_overlaps(table[order], bank)
+    objects = objects_of(table[order], bank)
+    behind, front, share = overlaps = find_overlaps(objects)
     likely = unrivalled(overlaps, len(order), MAX_OVERLAP) & (scores[order] > _MAY_HIDE)
     # A crop's picture holds its ground too, so it tells nothing of what it hides.
-    has_outline = np.array([model.surface.has_outline for model in bank.models])
+    has_outline = np.array([model.has_outline for model in bank.models])
     may_hide = likely & has_outline[table["model"][order]]
     is_settled = to_score(log_odds(table[order], bank.calibration)) > _CONVINCING
     is_settled[behind[likely[front] & (share > MAX_OVERLAP)]] = True  # displaced
     partly = may_hide[front] & ~is_settled[behind]
-    behind, in_front = order[behind[partly]], table[order[front[partly]]]
-    warps = Warps(in_front["rigid"].copy())
+    behind, front = order[behind[partly]], front[partly]
 
     for index in np.unique(table["model"][behind]):
         model, own = bank.models[index], behind[table["model"][behind] == index]
         own = np.unique(own)
         for batch in batches(len(own), model.fine.grid.shape, _BATCH):
             rows = own[batch]
-            covers = [
-                Cover(fit, bank.models[in_front["model"][pair]], warps[pair])
-                for fit, pair in np.argwhere(rows[:, None] == behind)
-            ]
+            fits, pairs = np.nonzero(rows[:, None] == behind)
+            covers = Covers(objects, front[pairs], fits)
             rigid, bent = Warps(table["rigid"][rows]), Warps(table["bent"][rows])
             table["cues"][rows, 1] = _read(pyramid, 0, model, rigid, bent, covers).cues
 
@@ -135,7 +119,7 @@ def _read(
     model: Model,
     rigid: Warps,
     bent: Warps,
-    covers: Sequence[Cover] = (),
+    covers: Covers | None = None,
 ) -> Reading:
     """Read the cues. What is off the scene or behind `covers` is left out of them."""
     surface, view = model.surface, model.outline
@@ -182,13 +166,10 @@ def _read(
 
 
 def _visibility(
-    pyramid: Pyramid, warps: Warps, points: ComplexArray, covers: Sequence[Cover]
+    pyramid: Pyramid, warps: Warps, points: ComplexArray, covers: Covers | None
 ) -> FloatArray:
     visible = pyramid.sees(warps, points)
-    for fit, model, warp in covers:
-        depths = model.outline.depth_at(warp.trace_back(warps[fit].place(points)))
-        visible[fit] *= depths[0] <= -_HALO
-    return visible
+    return visible if covers is None else visible * ~covers.hide(warps.place(points))
 
 
 def _preference(model: Model, reading: Reading) -> FloatArray:

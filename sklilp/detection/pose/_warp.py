@@ -89,10 +89,11 @@ class Warps:
         Also return how far the points then move, as an RMS share of the size.
         """
         places = np.vecdot(terms.conj(), self.coefficients[:, None])
-        points = terms[:, 1]
-        centred = points - points.mean()
+        points, n = terms[:, 1], len(terms)
+        middle, landed = points.sum() / n, places.sum(axis=1) / n
+        centred = points - middle
         spread = np.vdot(centred, centred).real
         turn = np.vecdot(centred, places) / spread if spread > 0 else self.turn
-        rigid = self.rigid(places.mean(axis=1) - turn * points.mean(), turn)
-        moved = np.abs(places - rigid.place(points))
-        return rigid, np.sqrt(np.mean(moved**2, axis=1)) / self.size
+        rigid = self.rigid(landed - turn * middle, turn)
+        moved = places - rigid.place(points)
+        return rigid, np.sqrt(np.vecdot(moved, moved).real / n) / self.size
