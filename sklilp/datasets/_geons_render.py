@@ -1,4 +1,4 @@
-"""A small orthographic renderer: shaded solids and a rough ground."""
+"""A small renderer: shaded solids and a rough ground."""
 
 import numpy as np
 from scipy import ndimage
@@ -18,20 +18,22 @@ def render(
     depth_turn: tuple[float, float],
     light: float,
     offset: tuple[float, float] = (0.0, 0.0),
+    distance: float = np.inf,
 ) -> FloatArray:
     """Return a (2, side, side) picture of a mesh: its shading on black, and its alpha.
 
     The mesh is turned in depth by the rotation vector `depth_turn` (about the
     horizontal and the vertical), then by `angle` in the plane, and drawn at `zoom`
     pixels a unit, `offset` pixels from the centre. `light` is the direction that the
-    light comes from. All angles are degrees.
+    light comes from. All angles are degrees. The camera is `distance` units away.
     """
     in_plane = Rotation.from_euler("z", angle, degrees=True)
     turn = in_plane * Rotation.from_rotvec([*depth_turn, 0], degrees=True)
     mesh = turn.apply(mesh.reshape(-1, 3)).reshape(mesh.shape)
     normals = np.cross(mesh[:, 1] - mesh[:, 0], mesh[:, 2] - mesh[:, 0])
-    facing = normals[:, 2] > 1e-12
-    right, up, depth = np.moveaxis(mesh[facing], -1, 0)
+    facing = normals[:, 2] > 1e-12 + np.vecdot(normals, mesh[:, 0]) / distance
+    mesh = mesh[facing] / (1 - mesh[facing, :, 2:] / distance)
+    right, up, depth = np.moveaxis(mesh, -1, 0)
 
     fine = side * _SUPERSAMPLING
     rows = (fine - 1) / 2 + _SUPERSAMPLING * (offset[0] - zoom * up)

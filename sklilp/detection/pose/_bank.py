@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._core import ComplexArray, FloatArray
+from sklilp.detection._solid import Solid
 from sklilp.detection.pose._cues import Surface, build_surface
 from sklilp.detection.pose._limits import Limits
 from sklilp.detection.pose._locate import Patches, build_patches
@@ -18,10 +19,16 @@ from sklilp.detection.pose._model import (
 )
 from sklilp.detection.pose._overlap import Footprints
 from sklilp.detection.pose._propose import Template, build_templates
+from sklilp.detection.pose._pyramid import Grid
 from sklilp.detection.pose._score import CALIBRATION, Calibration
 from sklilp.detection.pose._statistics import Reference, build_reference
 from sklilp.detection.pose._tones import Tones, build_tones
 from sklilp.detection.pose._warp import warp_terms
+from sklilp.detection.pose.solid._views import (
+    SolidModel,
+    build_solid_templates,
+    prepare_solid,
+)
 
 
 class _ViewSize(NamedTuple):
@@ -57,33 +64,39 @@ class Model(NamedTuple):
 class Bank(NamedTuple):
     """The models, ready to be sought."""
 
-    models: list[Model]
+    models: list[Model | SolidModel]
     templates: list[Template]
-    footprints: Footprints  # of each model
+    footprints: Footprints  # of each picture; a solid has one for each pose instead
     limits: Limits
     n_scales: int
     calibration: Calibration
 
 
 def build_bank(
-    pictures: Sequence[FloatArray],
+    models: Sequence[FloatArray | Solid],
     silhouettes: Sequence[FloatArray],
     limits: Limits,
     n_scales: int,
     calibration: Calibration = CALIBRATION,
 ) -> Bank:
-    """Prepare pictures and silhouettes that passed `check_model`."""
-    models: list[Model] = []
-    templates = []
-    for index, both in enumerate(zip(pictures, silhouettes, strict=True)):
+    """Prepare solids, and pictures with silhouettes that passed `check_model`."""
+    prepared: list[Model | SolidModel] = []
+    templates, footprints = [], []
+    for index, (model, silhouette) in enumerate(zip(models, silhouettes, strict=True)):
         for is_mirrored in (False, True) if limits.mirror else (False,):
+            if isinstance(model, Solid):
+                solid = prepare_solid(model, index, is_mirrored, limits)
+                templates += build_solid_templates(len(prepared), solid, limits)
+                prepared.append(solid)
+                footprints.append(Footprints.of(np.ones((1, 1, 1)), Grid(0j, 1, (1, 1))))
+                continue
+            both = model, silhouette
             frame = build_frame(*(np.flip(x, -1) if is_mirrored else x for x in both))
-            templates += build_templates(len(models), frame, limits)
-            models.append(_prepare(frame, index, is_mirrored, n_scales))
-    footprints = Footprints.concatenate(
-        [Footprints.of(x.outline.depth[None], x.outline.grid) for x in models]
-    )
-    return Bank(models, templates, footprints, limits, n_scales, calibration)
+            templates += build_templates(len(prepared), frame, limits)
+            prepared.append(picture := _prepare(frame, index, is_mirrored, n_scales))
+            outline = picture.outline
+            footprints.append(Footprints.of(outline.depth[None], outline.grid))
+    return Bank(prepared, templates, Footprints.concatenate(footprints), limits, n_scales, calibration)
 
 
 def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Model:

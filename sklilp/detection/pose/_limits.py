@@ -19,6 +19,11 @@ class Limits(NamedTuple):
     mirror: bool = False  # also its mirror image
     polarity: bool = False  # only with dark and bright as in its picture
     color: bool = False  # only in its own hues
+    solid_scale_range: tuple[float, float] | None = None  # None leaves it to the scene
+
+    def of_solids(self) -> "Limits":
+        """Return the limits with the scales that solids may have."""
+        return self._replace(scale_range=self.solid_scale_range or (0, math.inf))
 
     def allow_scales(self, scales: FloatArray, slack: float) -> BoolArray:
         """Tell which scales are in range, give or take the factor `slack`."""

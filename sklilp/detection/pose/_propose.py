@@ -186,17 +186,19 @@ def _pool_tensor(gradient: FloatArray, tensor: FloatArray) -> None:
                 tensor[part, i, j] = total / np.float32(9)
 
 
-def propose(pyramid: Pyramid, tile: Tile, templates: list[Template]) -> Proposals:
-    """Find the peaks of the templates in a tile."""
+def propose(
+    pyramid: Pyramid, tile: Tile, templates: list[Template], noise: float = 0.0
+) -> Proposals:
+    """Find the peaks of the templates in a tile. Gradients under `noise` hardly count."""
     found = []
     for pitch in sorted({template.pitch for template in templates}):
         alike = [template for template in templates if template.pitch == pitch]
-        found += _propose_at(pyramid, tile, pitch, alike)
+        found += _propose_at(pyramid, tile, pitch, alike, noise)
     return Proposals.concatenate(found)
 
 
 def _propose_at(
-    pyramid: Pyramid, tile: Tile, pitch: float, templates: list[Template]
+    pyramid: Pyramid, tile: Tile, pitch: float, templates: list[Template], noise: float
 ) -> list[Proposals]:
     # Cells lie on one lattice for the whole scene, so each belongs to one tile.
     sides = tile.rows.start, tile.cols.start, tile.rows.stop, tile.cols.stop
@@ -208,9 +210,9 @@ def _propose_at(
     )
     grid = Grid(-1 - 1j, 1.0, (2 * len(rows), 2 * len(cols)))
     planes = pyramid.sample(Warps.rigid(complex(cols[0], rows[0]), pitch), grid)[0]
-    # No floor but rounding's: one taken from the scene's contrast would let a glint
+    # By default no floor but rounding's: one taken from the scene's contrast would let a glint
     # blank out all the rest.
-    field = _orientation_field(planes, ROUNDING * planes[0, 1::2, 1::2])
+    field = _orientation_field(planes, noise or ROUNDING * planes[0, 1::2, 1::2])
     height, width = np.multiply(pyramid.grid.shape, pyramid.grid.pitch)
     field[:, (rows < -pitch) | (rows > height + pitch)] = 0
     field[:, :, (cols < -pitch) | (cols > width + pitch)] = 0

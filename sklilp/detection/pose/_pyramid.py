@@ -63,6 +63,17 @@ class Pyramid(NamedTuple):
         see_into(self, warps.coefficients, points, seen)
         return seen
 
+    def sample_at(self, places: ComplexArray, pitches: FloatArray) -> FloatArray:
+        """Return (n, planes, n_points) values, each row as if sampled at its pitch."""
+        values = np.empty((len(places), len(self.pixels), places.shape[1]), np.float32)
+        _sample_at(self, places.astype(complex, "C"), pitches.astype(float), values)
+        return values
+
+    def sees_at(self, places: ComplexArray) -> FloatArray:
+        """Return 1 where a place in the picture is on a known pixel, else 0."""
+        flat = places.astype(complex).ravel()
+        return self.sees(Warps.rigid(0j, 1), flat).reshape(places.shape)
+
     def grey(self) -> "Pyramid":
         """Return the luminance alone."""
         return self._replace(pixels=self.pixels[:1])
@@ -149,6 +160,20 @@ def sample_into(
                     + x * y * xy.imag
                 )
             interpolate(pyramid, level, rows[:count], cols, flat[k], first * width)
+
+
+@kernel
+def _sample_at(
+    pyramid: Pyramid, places: ComplexArray, pitches: FloatArray, values: FloatArray
+) -> None:
+    n, n_points = places.shape
+    rows, cols = np.empty(n_points, np.float32), np.empty(n_points, np.float32)
+    for k in range(n):
+        level, pitch = choose_level(pyramid, pitches[k])
+        for p in range(n_points):
+            rows[p] = (places[k, p].imag - pyramid.grid.corner.imag) / pitch
+            cols[p] = (places[k, p].real - pyramid.grid.corner.real) / pitch
+        interpolate(pyramid, level, rows, cols, values[k], np.int64(0))
 
 
 @kernel

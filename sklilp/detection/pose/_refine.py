@@ -1,40 +1,29 @@
 """Stage 3, refine: a cascade that narrows proposals down to a few well-aligned fits."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import BoolArray, ComplexArray, FloatArray, IntArray, kernel
+from sklilp._core import BoolArray, FloatArray
 from sklilp.detection.pose._align import align
 from sklilp.detection.pose._bank import Bank, Model
 from sklilp.detection.pose._limits import Limits
 from sklilp.detection.pose._propose import Proposals
 from sklilp.detection.pose._pyramid import Pyramid
+from sklilp.detection.pose._scene import Pyramids
+from sklilp.detection.pose._sieve import Budget, Sieve, distinct, mix_merit, shortlist
 from sklilp.detection.pose._warp import AFFINE, CUBIC, QUADRATIC, RIGID, Warps
-
-
-class _Sieve(NamedTuple):
-    """Which poses pass from one step of the cascade to the next."""
-
-    gap: float  # sizes by which a pose must differ from every better one
-    n_doubtful: int  # for each unit of effort
-    n_sure: float  # for each object that the tile has room for
-
+from sklilp.detection.pose.solid._cascade import SolidFits, polish_solid, sift_solid
 
 _SIEVES = (
-    _Sieve(0.15, 32, 4.0),
-    _Sieve(0.08, 20, 2.5),
-    _Sieve(0.08, 10, 1.5),
-    _Sieve(0.06, 4, 1.0),
+    Sieve(0.15, 32, 4.0),
+    Sieve(0.08, 20, 2.5),
+    Sieve(0.08, 10, 1.5),
+    Sieve(0.06, 4, 1.0),
 )
 _SAME_FIT = 0.02  # sizes, within which two polished fits are one
-_SURE_PER_PLACE = 8  # Round and periodic objects fit in countless ways.
 
-# A pose's merit mixes the share of its edges that align with its coarse response:
-# alignment finds edges in any clutter, and the response does not.
-_RESPONSE_WEIGHT = 0.4
-_SURE, _HOPELESS = 0.72, 0.35  # merits
+_HOPELESS = 0.35  # merit
 _SMALL, _SMALLNESS_PRICE = 24, 0.15  # Under so many pixels, anything fits more easily.
 _BENDING_PRICE = 0.03  # in share of edges
 _DECISIVE_LEAD = 0.2  # in merit, by which a fit ends the rivals of its place and size
@@ -51,13 +40,6 @@ _RESTART_GAIN = 0.01  # in share, for which the restart is preferred
 _ASKEW_EFFORT, _ASKEW_STEPS = 2, 3  # for a crop, to follow its foreshortening
 
 
-class Budget(NamedTuple):
-    """How many poses of one model a tile may refine."""
-
-    effort: float  # multiplies the quotas of doubtful poses
-    room: float  # for so many objects, which limits the sure ones
-
-
 class Fits(NamedTuple):
     """Two warps for each fit of one model, and its merit."""
 
@@ -70,23 +52,43 @@ class Fits(NamedTuple):
 
 
 def refine(
-    pyramid: Pyramid, bank: Bank, proposals: Proposals, budgets: dict[int, Budget]
-) -> dict[int, Fits]:
+    pyramids: Pyramids, bank: Bank, proposals: Proposals, budgets: dict[int, Budget]
+) -> dict[int, Fits | SolidFits]:
     """Return the fits of each model that has a budget and anything worth verifying."""
-    sifted = {
-        index: _sift(pyramid, bank.models[index], own, bank.limits, budget)
-        for index, budget in budgets.items()
-        if (own := proposals.take(proposals.models == index)).models.size
-    }
-    if not sifted:
-        return {}
-    rivals = Warps.concatenate(fits.rigid for fits in sifted.values())
-    merits = np.concatenate([fits.merit for fits in sifted.values()])
-    return {
-        index: _polish(pyramid, bank.models[index], fits.take(keep))
-        for index, fits in sifted.items()
-        if (keep := ~_is_beaten(fits, rivals, merits)).any()
-    }
+    sifted: dict[int, Any] = {}
+    for index, budget in budgets.items():
+        model, own = bank.models[index], proposals.take(proposals.models == index)
+        if not own.models.size:
+            continue
+        if isinstance(model, Model):
+            sifted[index] = _sift(pyramids.planes, model, own, bank.limits, budget)
+        else:
+            gradients = pyramids.log_gradients
+            sifted[index] = sift_solid(gradients, model, own, bank.limits, budget)
+
+    polished: dict[int, Fits | SolidFits] = {}
+    for index, fits in _unbeaten(sifted).items():
+        model = bank.models[index]
+        if isinstance(model, Model):
+            polished[index] = _polish(pyramids.planes, model, fits)
+        else:
+            gradients = pyramids.log_gradients
+            polished[index] = polish_solid(gradients, model, fits, budgets[index])
+    return polished
+
+
+def _unbeaten(sifted: dict[int, Any]) -> dict[int, Any]:
+    """Drop the fits that have a much better rival of their own kind."""
+    left = {}
+    for kind in Fits, SolidFits:
+        alike = {k: fits for k, fits in sifted.items() if isinstance(fits, kind)}
+        if alike:
+            rivals = Warps.concatenate(fits.rigid for fits in alike.values())
+            merits = np.concatenate([fits.merit for fits in alike.values()])
+            for index, fits in alike.items():
+                if (keep := ~_is_beaten(fits, rivals, merits)).any():
+                    left[index] = fits.take(keep)
+    return left
 
 
 def _sift(
@@ -101,12 +103,12 @@ def _sift(
     n_terms, early = RIGID, budget
     if not model.has_outline:
         n_terms, early = AFFINE, budget._replace(effort=_ASKEW_EFFORT * budget.effort)
-    keep = _shortlist(shifts, turns, merit, _SIEVES[0], early)
+    keep = shortlist(shifts, turns, merit, _SIEVES[0], early)
     warps, responses = rigid[keep], responses[keep]
     for tolerance, sieve in zip((2.0, 1.5), _SIEVES[1:3], strict=True):
         warps, share = align(pyramid, model.rough, warps, n_terms, tolerance)
         merit = _merit(share, responses, warps)
-        keep = _shortlist(warps.shift, warps.turn, merit, sieve, early)
+        keep = shortlist(warps.shift, warps.turn, merit, sieve, early)
         warps, responses = warps[keep], responses[keep]
 
     bent, bent_share = align(pyramid, model.rough, warps, QUADRATIC, (1.5, 1.0))
@@ -115,13 +117,12 @@ def _sift(
     merit = _merit(np.maximum(share + _BENDING_PRICE, bent_share), responses, rigid)
     merit *= limits.allow_scales(rigid.size / model.size, _SCALE_SLACK)
     merit *= limits.allow_angles(rigid.angle, _ANGLE_SLACK)
-    keep = _shortlist(bent.shift, bent.turn, merit, _SIEVES[3], budget)
+    keep = shortlist(bent.shift, bent.turn, merit, _SIEVES[3], budget)
     return Fits(rigid, bent, merit).take(keep[merit[keep] > _HOPELESS])
 
 
 def _merit(share: FloatArray, responses: FloatArray, warps: Warps) -> FloatArray:
-    mixed = share + _RESPONSE_WEIGHT * (responses - share)
-    return mixed - _SMALLNESS_PRICE * smallness(warps, _SMALL)
+    return mix_merit(share, responses) - _SMALLNESS_PRICE * smallness(warps, _SMALL)
 
 
 def smallness(warps: Warps, usual: float) -> FloatArray:
@@ -129,11 +130,12 @@ def smallness(warps: Warps, usual: float) -> FloatArray:
     return np.maximum(np.log(usual / warps.size), 0)
 
 
-def _is_beaten(fits: Fits, rivals: Warps, merits: FloatArray) -> BoolArray:
+def _is_beaten(fits: Fits | SolidFits, rivals: Warps, merits: FloatArray) -> BoolArray:
     """Tell which fits have a much better rival of about their place and size."""
     ours, theirs = np.nonzero(merits > fits.merit[:, None] + _DECISIVE_LEAD)
-    sizes = fits.rigid.size[ours]
-    close = np.abs(fits.rigid.shift[ours] - rivals.shift[theirs]) < _SAME_PLACE * sizes
+    rigid = fits.rigid
+    sizes = rigid.size[ours]
+    close = np.abs(rigid.shift[ours] - rivals.shift[theirs]) < _SAME_PLACE * sizes
     close &= np.abs(np.log(rivals.size[theirs] / sizes)) < _SAME_SIZE
     return np.bincount(ours[close], minlength=len(fits.merit)) > 0
 
@@ -155,7 +157,7 @@ def _polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
     bent = align(pyramid, model.fine, bent, CUBIC, (1.5, 1.0, 1.0))[0]
     # Many starts end in one fit.
     ends = bent.shift.copy(), bent.turn.copy(), fits.merit
-    return Fits(rigid, bent, fits.merit).take(_distinct(*ends, _SAME_FIT, len(bent))[0])
+    return Fits(rigid, bent, fits.merit).take(distinct(*ends, _SAME_FIT, 1, len(bent))[0])
 
 
 def _settle(pyramid: Pyramid, model: Model, rigid: Warps) -> tuple[Warps, FloatArray]:
@@ -170,53 +172,3 @@ def _restart(pyramid: Pyramid, model: Model, rigid: Warps) -> tuple[Warps, Float
     settled, shares = _settle(pyramid, model, starts)
     best = n_starts * np.arange(len(rigid)) + shares.reshape(-1, n_starts).argmax(1)
     return settled[best], shares[best]
-
-
-def _shortlist(
-    shifts: ComplexArray,
-    turns: ComplexArray,
-    merit: FloatArray,
-    sieve: _Sieve,
-    budget: Budget,
-) -> IntArray:
-    """Return the indices of the poses that pass a sieve, best first."""
-    order = np.argsort(-merit, kind="stable")
-    n_doubtful = math.ceil(budget.effort * sieve.n_doubtful)
-    poses = shifts[order], turns[order], merit[order]
-    kept, n_better = _distinct(*poses, sieve.gap, n_doubtful)
-    n_sure = np.count_nonzero(merit[order[kept]] >= _SURE)
-    most = math.ceil(budget.room * sieve.n_sure) + _SURE_PER_PLACE
-    if n_sure > most:
-        # Every place of a crowd keeps its best pose before any keeps its second.
-        kept = np.delete(kept, np.argsort(n_better[:n_sure], kind="stable")[most:])
-    return order[kept]
-
-
-@kernel
-def _distinct(
-    shifts: ComplexArray, turns: ComplexArray, merit: FloatArray, gap: float, quota: int
-) -> tuple[IntArray, IntArray]:
-    """Return the ranked poses that differ enough, and how many better ones are near."""
-    kept, n_better = np.empty(len(merit), np.int64), np.empty(len(merit), np.int64)
-    poses = np.empty((4, len(merit)), np.float32)  # of those kept, for a SIMD loop
-    n = 0
-    for i in range(len(merit)):
-        if quota == 0:
-            break
-        x, y = np.float32(shifts[i].real), np.float32(shifts[i].imag)
-        # A change of the turn moves a typical point by two thirds as much.
-        u, v = np.float32(turns[i].real * 2 / 3), np.float32(turns[i].imag * 2 / 3)
-        size = abs(turns[i])
-        near, same = np.float32((size / 2) ** 2), np.float32((gap * size) ** 2)
-        n_near = n_same = 0
-        for j in range(n):
-            apart = (poses[0, j] - x) ** 2 + (poses[1, j] - y) ** 2
-            unlike = (poses[2, j] - u) ** 2 + (poses[3, j] - v) ** 2
-            n_near += apart < near
-            n_same += (apart < same) & (unlike < same)
-        if n_same == 0 and (n_near < _SURE_PER_PLACE or merit[i] < _SURE):
-            poses[0, n], poses[1, n], poses[2, n], poses[3, n] = x, y, u, v
-            kept[n], n_better[n] = i, n_near
-            n += 1
-            quota -= merit[i] < _SURE
-    return kept[:n], n_better[:n]

@@ -16,16 +16,19 @@ from scipy.spatial import KDTree
 from sklilp._core import FloatArray, IntArray, Table, Tile
 from sklilp.detection.pose._bank import Bank, Model
 from sklilp.detection.pose._propose import Proposals
-from sklilp.detection.pose._pyramid import Pyramid
-from sklilp.detection.pose._refine import Budget, refine
+from sklilp.detection.pose._refine import refine
+from sklilp.detection.pose._scene import Pyramids
 from sklilp.detection.pose._score import EQUAL_WEIGHTS, log_odds, to_score
 from sklilp.detection.pose._select import MAX_OVERLAP, choose, objects_of
-from sklilp.detection.pose._verify import FIT, verify
+from sklilp.detection.pose._sieve import Budget
+from sklilp.detection.pose._verify import FIT, join, verify
+from sklilp.detection.pose.solid._views import SolidModel
 
 # One unit of effort serves a square of so many pixels or sizes, whichever is larger.
 _EFFORT_PIXELS, _EFFORT_SIZES = 256, 5
 _LEAST_EFFORT = 0.35  # the share of it that the narrowest search needs
 _CLOSEST = 64  # pixels between the objects that a first round has room for
+_SOLID_EFFORT_PIXELS, _SOLID_ROOM = 550, 10  # the square for a solid, and its objects
 
 MOST_ROUNDS = 7
 _GROWTH = 2
@@ -63,8 +66,11 @@ def begin(bank: Bank, tile: Tile, proposals: Proposals) -> Progress:
     return Progress(proposals, budgets, np.empty(0, FIT), np.zeros(len(budgets), int))
 
 
-def _budget(model: Model, bank: Bank, tile: Tile) -> Budget:
+def _budget(model: Model | SolidModel, bank: Bank, tile: Tile) -> Budget:
     area = math.prod(tile.shape)
+    if isinstance(model, SolidModel):
+        effort = max(area / _SOLID_EFFORT_PIXELS**2, _LEAST_EFFORT)
+        return Budget(effort, room=effort * _SOLID_ROOM)
     effort = max(1, area / max(_EFFORT_PIXELS, _EFFORT_SIZES * model.size) ** 2)
     # Fewer poses bring fewer false proposals.
     effort *= max(math.sqrt(bank.limits.breadth), _LEAST_EFFORT)
@@ -72,11 +78,11 @@ def _budget(model: Model, bank: Bank, tile: Tile) -> Budget:
     return Budget(effort, room=area / max(smallest, _CLOSEST) ** 2)
 
 
-def run_round(pyramid: Pyramid, black: float, bank: Bank, tile: Progress) -> Progress:
+def run_round(pyramids: Pyramids, bank: Bank, tile: Progress) -> Progress:
     """Refine and verify a tile's best untried proposals."""
-    refined = refine(pyramid, bank, tile.proposals, tile.budgets)
-    new = verify(pyramid, black, bank, refined)
-    fits = np.concatenate([tile.fits, new])
+    refined = refine(pyramids, bank, tile.proposals, tile.budgets)
+    new = verify(pyramids, bank, refined)
+    fits = join(tile.fits, new)
     finished = tile._replace(
         proposals=tile.proposals.take(np.empty(0, int)), budgets={}, fits=fits
     )

@@ -2,14 +2,15 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
 
 from sklilp._core import Table, Tile, batches, map_items, split_into_tiles
 from sklilp.detection.pose._bank import Bank, Model
+from sklilp.detection.pose._edges import to_planes
 from sklilp.detection.pose._locate import locate
-from sklilp.detection.pose._propose import Template, propose
+from sklilp.detection.pose._propose import Proposals, Template, propose
 from sklilp.detection.pose._pyramid import Pyramid
 from sklilp.detection.pose._rounds import (
     MOST_ROUNDS,
@@ -18,16 +19,36 @@ from sklilp.detection.pose._rounds import (
     next_round,
     run_round,
 )
-from sklilp.detection.pose._scene import Scene, Units, find_units, read_pyramid
+from sklilp.detection.pose._scene import (
+    Pyramids,
+    Scene,
+    Units,
+    find_units,
+    read_pyramid,
+)
 from sklilp.detection.pose._score import EQUAL_WEIGHTS
-from sklilp.detection.pose._select import CANDIDATE, SAME_OBJECT, choose, warps_of
-from sklilp.detection.pose._verify import reread_hidden
+from sklilp.detection.pose._select import (
+    CANDIDATE,
+    SAME_OBJECT,
+    choose,
+    describe,
+    warps_of,
+)
+from sklilp.detection.pose._verify import join, reread_hidden
 from sklilp.detection.pose._warp import Warps
+from sklilp.detection.pose.solid._cues import FINEST_RESOLUTION
+from sklilp.detection.pose.solid._planes import take_gradients, to_log_planes
+from sklilp.detection.pose.solid._views import SolidModel
 
-_TILE_PIXELS, _TILE_SIZES = 384, 12  # A tile's side is at most the larger of these.
+_TILE_PIXELS, _TILE_SIZES = 384, 13  # A tile's side is at most the larger of these.
 _ENLARGEMENT = 1.15  # by which the finest view may be finer than the pyramid
 _COARSEST = 3  # times the templates' pitch, beyond which no fit reads the scene
 _SCALE_SLACK = 1.05  # by which a measured scale may stray out of range
+
+# By default a solid is sought from this share of a scene's short side, within these
+# bounds in pixels.
+_SOLIDS_ACROSS, _SMALLEST_SOLID = 9, (28, 48)
+_SOLID_NOISE = 0.015  # the gradient of the log planes under which an edge hardly votes
 
 _WORTH_LOCATING = 0.35  # the score from which a pose is refined at full resolution
 _LOCATE_BATCH = 32  # fits
@@ -41,22 +62,17 @@ def scan(
     Tiles share one pyramid, so a fit sees across seams, and each proposal belongs
     to one tile. `verbose` shows a bar over the tiles.
     """
-    short, long = sorted(scene.shape)
-    templates = [
-        t for t in bank.templates if t.extent[0] < short and t.extent[1] < long
-    ]
+    templates = _templates_for(scene.shape, bank)
     units = find_units(scene) if templates else None
     if units is None:
         return np.empty(0, CANDIDATE)
-    coarsest = _COARSEST * max(template.pitch for template in templates)
-    pitch = _finest_pitch(bank, short)
-    pyramid = read_pyramid(scene, units, pitch=pitch, coarsest=coarsest)
+    pyramids = _read_pyramids(scene, units, bank, templates)
 
     smallest = min(abs(template.turns[0]) for template in templates)
     tiles = split_into_tiles(scene.shape, max(_TILE_PIXELS, _TILE_SIZES * smallest))
-    work = partial(_first_round, pyramid, units.black, bank, templates)
+    work = partial(_first_round, pyramids, bank, templates)
     searched = list(map_items(work, tiles, n_jobs=n_jobs, verbose=verbose))
-    go_on = partial(run_round, pyramid, units.black, bank)
+    go_on = partial(run_round, pyramids, bank)
     for _ in range(MOST_ROUNDS - 1):
         crowded = next_round(searched, bank, math.prod(scene.shape))
         if not crowded:
@@ -64,40 +80,90 @@ def scan(
         results = map_items(go_on, [searched[k] for k in crowded], n_jobs=n_jobs)
         for index, progress in zip(crowded, results, strict=True):
             searched[index] = progress
-    fits = np.concatenate([progress.fits for progress in searched])
+    fits = join(*(progress.fits for progress in searched))
 
-    reread_hidden(pyramid, bank, fits)
-    _locate_best(scene, units, pyramid, bank, fits)
-    sizes = np.array([model.size for model in bank.models])[fits["model"]]
-    centres = np.array([model.centre for model in bank.models])[fits["model"]]
-    in_range = bank.limits.allow_scales(np.abs(fits["turn"]) / sizes, _SCALE_SLACK)
-    on_gap = scene.is_missing_at(fits["shift"] + fits["turn"] * centres)
+    reread_hidden(pyramids, bank, fits)
+    _locate_best(scene, units, pyramids.planes, bank, fits)
+    found = describe(fits, np.zeros(len(fits)), bank)
+    in_range = np.where(
+        fits["is_solid"],
+        bank.limits.of_solids().allow_scales(found["scale"], _SCALE_SLACK),
+        bank.limits.allow_scales(found["scale"], _SCALE_SLACK),
+    )
+    on_gap = scene.is_missing_at(found["col"] + 1j * found["row"])
     fits["is_excluded"] = on_gap | ~in_range
-    return repack_fields(fits[list(CANDIDATE.names or ())])
+    return fits[list(CANDIDATE.names or ())].astype(CANDIDATE)
 
 
-def _finest_pitch(bank: Bank, short_side: int) -> int:
-    """Return by how much a scene may shrink before any view of a model would blur."""
-    pitch = min(model.size * model.fine.grid.pitch for model in bank.models)
-    pitch *= _ENLARGEMENT * bank.limits.scale_range[0]
-    return max(1, int(min(pitch, short_side / 4)))
+def _templates_for(shape: tuple[int, int], bank: Bank) -> list[Template]:
+    """Return the templates that fit in a scene, and of a solid's not the smallest."""
+    short, long = sorted(shape)
+    least = 0.0
+    if bank.limits.solid_scale_range is None:
+        least = np.clip(short / _SOLIDS_ACROSS, *_SMALLEST_SOLID)
+    return [
+        t
+        for t in bank.templates
+        if t.extent[0] < short and t.extent[1] < long
+        if isinstance(bank.models[t.model], Model) or abs(t.turns[0]) >= least
+    ]
+
+
+def _read_pyramids(
+    scene: Scene, units: Units, bank: Bank, templates: list[Template]
+) -> Pyramids:
+    """Read a scene for each kind of model, no finer than its finest view needs."""
+
+    def read(own: list[Template], finest: float, mix: Any) -> Pyramid:
+        pitch = max(1, int(min(finest, min(scene.shape) / 4)))
+        coarsest = _COARSEST * max(template.pitch for template in own)
+        return read_pyramid(scene, units, pitch=pitch, coarsest=coarsest, mix=mix)
+
+    pyramids, (of_pictures, of_solids) = Pyramids(units.black), _by_kind(bank, templates)
+    if of_pictures:
+        pictures = (model for model in bank.models if isinstance(model, Model))
+        finest = min(model.size * model.fine.grid.pitch for model in pictures)
+        finest *= _ENLARGEMENT * bank.limits.scale_range[0]
+        pyramids = pyramids._replace(planes=read(of_pictures, finest, to_planes))
+    if of_solids:
+        finest = min(abs(t.turns[0]) for t in of_solids) / FINEST_RESOLUTION
+        planes = read(of_solids, finest, to_log_planes)
+        pyramids = pyramids._replace(log_planes=planes, log_gradients=take_gradients(planes))
+    return pyramids
+
+
+def _by_kind(bank: Bank, templates: list[Template]) -> list[list[Template]]:
+    """Return the templates of pictures, and those of solids."""
+    return [
+        [t for t in templates if isinstance(bank.models[t.model], kind)]
+        for kind in (Model, SolidModel)
+    ]
 
 
 def _first_round(
-    pyramid: Pyramid, black: float, bank: Bank, templates: list[Template], tile: Tile
+    pyramids: Pyramids, bank: Bank, templates: list[Template], tile: Tile
 ) -> Progress:
-    proposals = propose(pyramid, tile, templates)
-    return run_round(pyramid, black, bank, begin(bank, tile, proposals))
+    sources = (pyramids.planes, 0.0), (pyramids.log_planes, _SOLID_NOISE)
+    proposals = Proposals.concatenate(
+        propose(pyramid, tile, own, noise)
+        for own, (pyramid, noise) in zip(_by_kind(bank, templates), sources, strict=True)
+        if own
+    )
+    return run_round(pyramids, bank, begin(bank, tile, proposals))
 
 
 def _locate_best(
     scene: Scene, units: Units, pyramid: Pyramid, bank: Bank, fits: Table
 ) -> None:
-    """Refine at full resolution the poses that might be reported."""
+    """Refine at full resolution the pictures' poses that might be reported."""
+    if fits["is_solid"].all():
+        return
     best = choose(fits, bank, _WORTH_LOCATING, EQUAL_WEIGHTS, SAME_OBJECT)[0]
     is_shrunk = pyramid.grid.pitch > 1
     for index in np.unique(fits["model"][best]):
         model, own = bank.models[index], best[fits["model"][best] == index]
+        if not isinstance(model, Model):
+            continue
         for batch in batches(len(own), (1,), 1 if is_shrunk else _LOCATE_BATCH):
             rows = own[batch]
             warps = warps_of(fits[rows])

@@ -1,6 +1,7 @@
 """From a scene's stored pixels to a pyramid, no finer than the search needs."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +18,14 @@ from sklilp._core import (
     is_flat,
 )
 from sklilp.detection.pose._edges import to_planes
-from sklilp.detection.pose._pyramid import Pyramid, build_pyramid
+from sklilp.detection.pose._pyramid import Grid, Pyramid, build_pyramid
 
 _N_SAMPLES = 64  # a side, of the grid of pixels from which the units are judged
 _USUAL = 0.95  # the quantile of their values that is the unit: glints lie above it
 _EXTREME = 1e8  # units, at which values are cut: their fourth powers fit in float32
 _STRIP = 2**17  # values that are converted at once, to stay in the cache
 _MOSTLY_KNOWN = 0.7  # the share of its neighbourhood that a trusted pixel has
+_UNREAD = Pyramid(np.empty((0, 0)), np.empty((0, 3), int), Grid(0j, 1, (0, 0)), np.empty((0, 0), bool))
 
 
 class Scene(NamedTuple):
@@ -64,6 +66,15 @@ class Units(NamedTuple):
         return -self.offset / self.unit
 
 
+class Pyramids(NamedTuple):
+    """A scene as its models are sought in it. What none of them needs is empty."""
+
+    black: float  # as in `Units`
+    planes: Pyramid = _UNREAD  # for pictures
+    log_planes: Pyramid = _UNREAD  # these two for solids
+    log_gradients: Pyramid = _UNREAD
+
+
 def find_units(scene: Scene) -> Units | None:
     """Return units that no glint or filler value sways, or None for a flat scene."""
     sparse = (slice(None, None, -(-side // _N_SAMPLES)) for side in scene.shape)
@@ -87,10 +98,11 @@ def read_pyramid(
     pitch: int = 1,
     coarsest: float = math.inf,
     tile: Tile | None = None,
+    mix: Callable[[FloatArray], FloatArray] = to_planes,
 ) -> Pyramid:
     """Build the pyramid of a scene or a tile, from blocks of `pitch` pixels a side.
 
-    Gaps are filled smoothly, so that their rims are no edges.
+    `mix` turns channels into planes. Gaps are filled smoothly, so that their rims are no edges.
     """
     corner = (pitch - 1) * (0.5 + 0.5j)
     if tile is not None:
@@ -106,7 +118,7 @@ def read_pyramid(
             means /= scene.white
             means -= units.offset
             means /= units.unit
-        planes[:, rows] = to_planes(means.clip(-_EXTREME, _EXTREME, out=means))
+        planes[:, rows] = mix(means.clip(-_EXTREME, _EXTREME, out=means))
     if not planes[1:].any():
         planes = planes[:1]  # grey, though stored as colour
     if scene.missing is None:

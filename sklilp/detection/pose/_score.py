@@ -30,6 +30,7 @@ class Calibration(NamedTuple):
     # Each constraint's similarity in a fit that only just convinces. Counting from
     # there keeps the threshold's meaning under any weights.
     borderline: tuple[float, ...]
+    solid_gains: dict[str, tuple[float, ...]]  # the same for a solid
 
 
 # Fitted on 3236 cases.
@@ -59,8 +60,49 @@ CALIBRATION = Calibration(
         "statistics": (13.8, 37.3, 6.8, 0),
     },
     borderline=(0.88, 0.8, 0.77, 0.65),
+    solid_gains={
+        "bias": (-11.55, -99.0, -99.0, 20.0),
+        "support": (-15.4, 0, 0, 0),
+        "tight": (23.57, 0, 0, 0),
+        "offset": (-0.1, 0, 0, 0),
+        "weakest": (5.07, 0, 0, 0),
+        "weakest_tight": (-3.1, 0, 0, 0),
+        "polarity": (0.11, 0, 0, 0),
+        "creases": (6.14, 0, 0, 0),
+        "creases_lacking": (10.79, 0, 0, 0),
+        "crease_support": (7.86, 0, 0, 0),
+        "smooth": (2.08, 0, 0, 0),
+        "hidden": (-13.93, 0, 0, 0),
+        "borrowed": (-1.99, 0, 0, 0),
+        "contrast": (-0.61, 0, 0, 0),
+        "uneven": (0.16, 0, 0, 0),
+        "crease_contrast": (-1.09, 0, 0, 0),
+        "area": (2.48, 0, 0, 0),
+        "separation": (-2.8, 0, 0, 0),
+        "weakest_separation": (1.9, 0, 0, 0),
+        "hue_separation": (7.86, 0, 0, 0),
+        "weakest_hue": (-0.15, 0, 0, 0),
+        "step": (2.75, 0, 0, 0),
+        "mottling": (2.49, 0, 0, 0),
+        "spread": (-0.72, 0, 0, 0),
+        "spill": (0.44, 0, 0, 0),
+        "repeats": (-4.74, 0, 0, 0),
+        "has_colour": (-11.77, 0, 0, 0),
+        "stray": (3.02, 0, 0, 0),
+        "grain": (0.11, 0, 0, 0),
+        "clutter": (4.37, 0, 0, 0),
+        "shading": (1.86, 0, 0, 0),
+        "unshaded": (-2.83, 0, 0, 0),
+        "relief": (2.6, 0, 0, 0),
+        "flatness": (6.39, 0, 0, 0),
+        "overrun": (-18.85, 0, 0, 0),
+        "deformation": (-0.28, 0, 0, 0),
+        "perspective": (-16.71, 0, 0, 0),
+        "smallness": (-5.9, 0, 0, 0),
+    },
 )
 CUES = list(CALIBRATION.gains)[:-1]  # The statistics wait for the user's weights.
+SOLID_CUES = list(CALIBRATION.solid_gains)
 
 
 def log_odds(
@@ -72,13 +114,19 @@ def log_odds(
     """Return the candidates' log-odds, given the four constraints' `weights`.
 
     A candidate has two readings of its cues, in the open and behind its neighbours,
-    and the better counts. The cues named in `without` are left out.
+    and the better counts. A picture's cues that are named in `without` are left out.
     """
+    cues, is_solid = candidates["cues"][:, :, None], candidates["is_solid"]
     gains = np.array(list(calibration.gains.values())).T
     gains[:, [CUES.index(name) for name in without]] = 0
-    lead = np.nansum((candidates["similarity"] - calibration.borderline) * weights, 1)
-    sums = np.vecdot(candidates["cues"][:, :, None], gains[:, :-1])
-    return np.asarray(combine(sums + gains[:, -1] * lead[:, None, None]).max(axis=1))
+    leads = (candidates["similarity"] - calibration.borderline) * weights
+    lead = leads.sum(axis=1, where=leads == leads)  # without NaN
+    sums = np.vecdot(cues[..., : len(CUES)], gains[:, :-1])
+    sums += gains[:, -1] * lead[:, None, None]
+    if is_solid.any():
+        gains = np.array(list(calibration.solid_gains.values())).T
+        sums[is_solid] = np.vecdot(cues[is_solid, ..., : len(SOLID_CUES)], gains)
+    return np.asarray(combine(sums).max(axis=1))
 
 
 def combine(sums: FloatArray) -> FloatArray:

@@ -1,22 +1,35 @@
 """Stage 5, select: from candidates to detections, the best account of each place."""
 
+import math
+
 import numpy as np
 
-from sklilp._core import FloatArray, IntArray, Table
-from sklilp.detection.pose._bank import Bank
-from sklilp.detection.pose._overlap import Objects, Overlaps, find_overlaps, unrivalled
-from sklilp.detection.pose._score import CUES, log_odds, to_score
+from sklilp._core import FloatArray, IntArray, Table, blur
+from sklilp.detection.pose._bank import Bank, Model
+from sklilp.detection.pose._overlap import (
+    Footprints,
+    Objects,
+    Overlaps,
+    find_overlaps,
+    unrivalled,
+)
+from sklilp.detection.pose._score import CUES, SOLID_CUES, log_odds, to_score
 from sklilp.detection.pose._warp import Warps
+from sklilp.detection.pose.solid._cues import GRID
+from sklilp.detection.pose.solid._pose import FIELDS, N_NUMBERS, ZOOM, Poses
 
 CANDIDATE = np.dtype(
     [
         ("model", np.int32),  # in the bank
         ("shift", np.complex128),  # these two as in its warp
         ("turn", np.complex128),
-        ("cues", np.float32, (2, len(CUES))),
+        ("cues", np.float32, (2, max(len(CUES), len(SOLID_CUES)))),
         ("similarity", np.float32, 4),  # NaN where it was not worth measuring
         ("preference", np.float32),  # log-odds that count in a rivalry only
         ("is_excluded", bool),  # as out of range in size, or centred on a gap
+        ("is_solid", bool),  # Only then are the next two filled in.
+        ("pose", np.float64, N_NUMBERS),
+        ("mask", np.uint8, math.prod(GRID.shape) // 8),  # its silhouette, as bits
     ]
 )
 _DETECTION = np.dtype(
@@ -24,11 +37,13 @@ _DETECTION = np.dtype(
         ("model", np.int64),  # among the user's
         ("mirrored", bool),
         *((name, np.float64) for name in ("row", "col", "angle", "scale", "score")),
+        *((name, np.float64) for name in FIELDS),  # NaN for a picture
     ]
 )
 
 MAX_OVERLAP = 0.5  # by default
 SAME_OBJECT = 0.9  # the overlap from which two candidates are one, whatever is asked
+_BESIDE_SOLID = -2, -4  # depths in a footprint, next to a solid's mask and beyond that
 
 
 def select(
@@ -68,16 +83,27 @@ def choose(
 
 def describe(candidates: Table, scores: FloatArray, bank: Bank) -> Table:
     """Return the poses of candidates in the user's terms."""
-    models = [bank.models[index] for index in candidates["model"]]
-    warps = warps_of(candidates)
-    centres = warps.shift + warps.turn * np.array([model.centre for model in models])
-    table = np.empty(len(models), _DETECTION)
-    table["model"] = [model.picture for model in models]
-    table["mirrored"] = [model.is_mirrored for model in models]
-    table["row"], table["col"] = centres.imag, centres.real
-    table["angle"] = warps.angle.round(2) % 360  # so that upright is 0, not 359.999
-    table["scale"] = warps.size / [model.size for model in models]
+    table = np.empty(len(candidates), _DETECTION)
     table["score"] = scores
+    for index in np.unique(candidates["model"]):
+        model, own = bank.models[index], candidates["model"] == index
+        if isinstance(model, Model):
+            warps = warps_of(candidates[own])
+            centres, angles = warps.shift + warps.turn * model.centre, warps.angle
+            columns = dict.fromkeys(FIELDS, np.nan) | {"scale": warps.size / model.size}
+        else:
+            poses = Poses(candidates["pose"][own])
+            centres, angles = poses.shift, poses.angle
+            columns = poses.columns() | {"scale": poses.numbers[:, ZOOM] / model.unit}
+        columns |= {
+            "model": model.picture,
+            "mirrored": model.is_mirrored,
+            "row": centres.imag,
+            "col": centres.real,
+            "angle": angles.round(2) % 360,  # so that upright is 0, not 359.999
+        }
+        for name, column in columns.items():
+            table[name][own] = column
     return table
 
 
@@ -87,5 +113,12 @@ def warps_of(candidates: Table) -> Warps:
 
 def objects_of(candidates: Table, bank: Bank) -> Objects:
     """Return the areas of the scene that candidates cover."""
-    poses = candidates["shift"].copy(), candidates["turn"].copy()
-    return Objects(bank.footprints, candidates["model"].astype(np.int64), *poses)
+    footprints, which = bank.footprints, candidates["model"].astype(np.int64)
+    if (is_solid := candidates["is_solid"]).any():
+        bits = np.unpackbits(candidates["mask"][is_solid], axis=1)
+        masks = bits.reshape(-1, *GRID.shape).astype(np.float32)
+        depths = np.where(masks, 1, np.where(blur(masks, 1) > 0, *_BESIDE_SOLID))
+        footprints = Footprints.concatenate([footprints, Footprints.of(depths, GRID)])
+        which[is_solid] = len(bank.models) + np.arange(len(masks))
+    shifts, turns = candidates["shift"].copy(), candidates["turn"].copy()
+    return Objects(footprints, which, shifts, turns)

@@ -1,6 +1,6 @@
 """Stage 4, verify: weigh what speaks for each fit and what speaks against it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from sklilp.detection.pose._edges import gradients, match_edges
 from sklilp.detection.pose._overlap import Covers, find_overlaps, unrivalled
 from sklilp.detection.pose._pyramid import Pyramid
 from sklilp.detection.pose._refine import Fits, smallness
-from sklilp.detection.pose._score import CUES, log_odds, to_score
+from sklilp.detection.pose._scene import Pyramids
+from sklilp.detection.pose._score import CUES, SOLID_CUES, log_odds, to_score
 from sklilp.detection.pose._select import CANDIDATE, MAX_OVERLAP, objects_of
 from sklilp.detection.pose._statistics import compare_statistics
 from sklilp.detection.pose._tones import ToneCues, read_tones
 from sklilp.detection.pose._warp import CUBIC, Warps
+from sklilp.detection.pose.solid._cascade import SolidFits
+from sklilp.detection.pose.solid._cues import GRID, read_solid
+from sklilp.detection.pose.solid._pose import Poses
 
 # A candidate, with the two warps from which its cues can be read again.
 FIT = np.dtype(
@@ -48,14 +52,40 @@ class Reading(NamedTuple):
     hue_distance: FloatArray
 
 
-def verify(pyramid: Pyramid, black: float, bank: Bank, fits: dict[int, Fits]) -> Table:
+def verify(pyramids: Pyramids, bank: Bank, fits: dict[int, Any]) -> Table:
     """Return a table of type `FIT`, without the fits that the limits rule out."""
+    pictures = {k: own for k, own in fits.items() if isinstance(own, Fits)}
+    solids = (_verify_solid(pyramids, bank, k, fits[k]) for k in fits if k not in pictures)
+    return join(_verify_pictures(pyramids, bank, pictures), *solids)
+
+
+def join(*tables: Table) -> Table:
+    """Concatenate tables of type `FIT`, sparing NumPy a comparison of their fields."""
+    return np.concatenate([table.view(np.uint8) for table in tables]).view(FIT)
+
+
+def _verify_solid(pyramids: Pyramids, bank: Bank, index: int, fits: SolidFits) -> Table:
+    model: Any = bank.models[index]
+    table = np.zeros(len(fits.poses), FIT)
+    table["model"], table["is_solid"], table["similarity"] = index, True, np.nan
+    table["preference"] = -_MIRROR_PRICE * model.is_mirrored
+    for batch in batches(len(table), GRID.shape, _BATCH):
+        cues, poses, masks = read_solid(pyramids, model.mesh, fits.poses[batch])
+        rows = table[batch]
+        rows["cues"] = _as_columns(cues, SOLID_CUES, len(rows))[:, None]
+        rows["shift"], rows["turn"] = poses.shift, poses.size
+        rows["pose"], rows["mask"] = poses.numbers, np.packbits(masks, axis=1)
+    return table[bank.limits.allow_angles(fits.poses.angle, _ANGLE_SLACK)]
+
+
+def _verify_pictures(pyramids: Pyramids, bank: Bank, fits: dict[int, Fits]) -> Table:
+    models: list[Any] = bank.models
     tables, contrasts = [np.empty(0, FIT)], [np.empty(0, np.float32)]
     for index, own in fits.items():
-        model = bank.models[index]
+        model = models[index]
         for batch in batches(len(own.merit), model.fine.grid.shape, _BATCH):
             rigid, bent, _ = own.take(batch)
-            reading = _read(pyramid, black, model, rigid, bent)
+            reading = _read(pyramids, model, rigid, bent)
             table = np.zeros(len(rigid), FIT)
             table["model"], table["cues"] = index, reading.cues[:, None]
             table["shift"], table["turn"] = reading.pose.shift, reading.pose.turn
@@ -69,19 +99,19 @@ def verify(pyramid: Pyramid, black: float, bank: Bank, fits: dict[int, Fits]) ->
                 allowed &= reading.hue_distance < _OTHER_HUE
             tables.append(table[allowed])
             contrasts.append(reading.contrast[allowed])
-    table = np.concatenate(tables)
+    table = join(*tables)
 
     hopeful = np.flatnonzero(_lenient_scores(table, bank) > _HOPELESS)
     if len(hopeful):
-        models, bent = table["model"][hopeful], Warps(table["bent"][hopeful])
-        groups = [(bank.models[k].reference, bent[models == k]) for k in fits]
+        owners, bent = table["model"][hopeful], Warps(table["bent"][hopeful])
+        groups = [(models[k].reference, bent[owners == k]) for k in fits]
         contrast = np.concatenate(contrasts)[hopeful]
-        similarity = compare_statistics(pyramid, groups, contrast, bank.n_scales)
+        similarity = compare_statistics(pyramids.planes, groups, contrast, bank.n_scales)
         table["similarity"][hopeful] = similarity
     return table
 
 
-def reread_hidden(pyramid: Pyramid, bank: Bank, table: Table) -> None:
+def reread_hidden(pyramids: Pyramids, bank: Bank, table: Table) -> None:
     """Give the fits that a likely object overlaps a reading as if it lay in front."""
     scores = _lenient_scores(table, bank)
     order = np.argsort(-scores, kind="stable")[: np.sum(scores > _HOPELESS)]
@@ -99,12 +129,26 @@ def reread_hidden(pyramid: Pyramid, bank: Bank, table: Table) -> None:
     for index in np.unique(table["model"][behind]):
         model, own = bank.models[index], behind[table["model"][behind] == index]
         own = np.unique(own)
-        for batch in batches(len(own), model.fine.grid.shape, _BATCH):
+        grid = model.fine.grid if isinstance(model, Model) else GRID
+        for batch in batches(len(own), grid.shape, _BATCH):
             rows = own[batch]
             fits, pairs = np.nonzero(rows[:, None] == behind)
             covers = Covers(objects, front[pairs], fits)
-            rigid, bent = Warps(table["rigid"][rows]), Warps(table["bent"][rows])
-            table["cues"][rows, 1] = _read(pyramid, 0, model, rigid, bent, covers).cues
+            if isinstance(model, Model):
+                rigid, bent = Warps(table["rigid"][rows]), Warps(table["bent"][rows])
+                table["cues"][rows, 1] = _read(pyramids, model, rigid, bent, covers).cues
+            else:
+                poses = Poses(table["pose"][rows])
+                cues = read_solid(pyramids, model.mesh, poses, covers).cues
+                table["cues"][rows, 1] = _as_columns(cues, SOLID_CUES, len(rows))
+                table["cues"][rows, 0, SOLID_CUES.index("borrowed")] = cues["borrowed"]
+
+
+def _as_columns(named: dict[str, Any], names: list[str], n_fits: int) -> FloatArray:
+    cues = np.zeros((n_fits, FIT["cues"].shape[1]), np.float32)
+    for column, name in enumerate(names):
+        cues[:, column] = named[name]
+    return cues
 
 
 def _lenient_scores(table: Table, bank: Bank) -> FloatArray:
@@ -114,15 +158,14 @@ def _lenient_scores(table: Table, bank: Bank) -> FloatArray:
 
 
 def _read(
-    pyramid: Pyramid,
-    black: float,
+    pyramids: Pyramids,
     model: Model,
     rigid: Warps,
     bent: Warps,
     covers: Covers | None = None,
 ) -> Reading:
     """Read the cues. What is off the scene or behind `covers` is left out of them."""
-    surface, view = model.surface, model.outline
+    pyramid, surface, view = pyramids.planes, model.surface, model.outline
     windows = pyramid.sample(rigid, view.grid)
     matches = match_edges(gradients(windows), view.edges, 1.0)
     visible = _visibility(pyramid, rigid, view.edges.points, covers)
@@ -158,10 +201,8 @@ def _read(
         "smallness": smallness(pose, _SMALL),
         "has_outline": surface.has_outline,
     }
-    cues = np.empty((len(bent), len(CUES)), np.float32)
-    for column, name in enumerate(CUES):
-        cues[:, column] = named[name]
-    hues = hue_distance(windows, black, surface, visible)
+    cues = _as_columns(named, CUES, len(bent))
+    hues = hue_distance(windows, pyramids.black, surface, visible)
     return Reading(cues, pose, matches.contrast, edges.polarity, hues)
 
 

@@ -1,0 +1,131 @@
+"""Scenes with and without solids, and how detections in them are judged."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from skimage import data as samples
+
+from benchmarks.drawn_cases import degrade
+from benchmarks.finding_cases import read_pixels
+from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_solid_scenes
+
+BASIC = "cube", "cylinder", "sphere"
+SIX_GEONS = "cylinder", "cone", "barrel", "cuboid", "pyramid", "bent_cuboid"
+# The set labels a cylinder with this top left corner where there is none.
+SPURIOUS = {'024.jpg': [0, 324], '074.jpg': [0, 2], '096.jpg': [223, 0], '122.jpg': [120, 2]}
+# scikit-image's bundled photographs, less coffee (a cup) and coins.
+PHOTOGRAPHS = (
+    *("astronaut", "brick", "camera", "cat", "cell", "clock", "grass", "gravel"),
+    *("horse", "hubble_deep_field", "immunohistochemistry", "microaneurysms"),
+    *("moon", "page", "rocket", "text"),
+)
+
+
+class Case(NamedTuple):
+    """Some solids by name, and a scene in which they are sought."""
+
+    names: tuple
+    scene: np.ndarray
+    truth: list  # (position in names, row, col, the longer side of its box)
+
+
+def from_box(model, top, left, bottom, right):
+    centre = (top + bottom - 1) / 2, (left + right - 1) / 2
+    return model, *centre, max(bottom - top, right - left)
+
+
+def from_table(names, table):
+    """Return the truth of a rendered scene, for those of its solids that are sought."""
+    boxes = table[["label", "top", "left", "bottom", "right"]].tolist()
+    return [from_box(names.index(x), *box) for x, *box in boxes if x in names]
+
+
+def photographs_of_solids(data, with_spurious=False):
+    folder = Path(data) / "solids"
+    for name, objects in json.loads((folder / "truth.json").read_text()).items():
+        truth = [
+            from_box(BASIC.index(entry["label"]), *entry["box"])
+            for entry in objects
+            if with_spurious or entry["box"][:2] != SPURIOUS.get(name)
+        ]
+        yield Case(BASIC, read_pixels(folder / name), truth)
+
+
+def without_solids(data):
+    """Return the scenes of each source. Bubbles are spheres, so they are left out."""
+    dtd = sorted(x for x in (data / "dtd").glob("*/*") if x.parent.name != "bubbly")
+    return {
+        "aerial": list(map(read_pixels, sorted((data / "aerial").glob("*/*")))),
+        "dtd": list(map(read_pixels, dtd)),
+        "scikit-image": [1 * getattr(samples, name)() for name in PHOTOGRAPHS],
+    }
+
+
+def rendered_geons(names, n_scenes, seed, **options):
+    options = {"max_tilt": 60, **options}
+    scenes, tables = make_geon_scenes(n_scenes, names, random_state=seed, **options)
+    for scene, table in zip(scenes, tables, strict=True):
+        yield Case(tuple(names), scene, from_table(list(names), table))
+
+
+def drawn_geons(rng):
+    """Grey geons, six at a time, apart, in piles and on rough ground."""
+    for _ in range(10):
+        names = tuple(rng.choice(GEON_NAMES, 6, replace=False).tolist())
+        for options in (
+            {},
+            {"scale_range": (0.9, 1.4), "n_distractors": 1},
+            {"scale_range": (1, 1.5), "occlusion": 0.25},
+            {"scale_range": (1, 1.4), "texture": 0.3, "noise": 0.1},
+        ):
+            yield from rendered_geons(names, 2, rng.integers(10**4, 10**9), **options)
+
+
+def drawn_solids(grounds, rng):
+    """Coloured solids among strangers, mottled and compressed, some in grey."""
+    for index in range(120):
+        names, others = BASIC, ["cone", "bent_cuboid", "wedge", "pyramid"]
+        if index % 4 == 3:
+            names = "cone", "cuboid", "bent_cylinder"
+            others = ["sphere", "wedge_barrel"]
+        ground = grounds[rng.integers(len(grounds))] / 255
+        ground = ndimage.gaussian_filter(ground, 3 * rng.random() ** 2, axes=(0, 1))
+        ground = ground.mean() + rng.uniform(0.3, 1) * (ground - ground.mean())
+        (scene,), (table,) = make_solid_scenes(
+            1,
+            [*names, str(rng.choice(others))],
+            shape=(300, 400),
+            n_objects=4,
+            size_range=(55, 120),
+            occlusion=0.35 * (index % 3 == 0),
+            grounds=[ground] if index % 5 else None,
+            random_state=rng.integers(10**4, 10**9),
+        )
+        spots = rng.normal(size=scene.shape[:2])
+        spots = ndimage.gaussian_filter(spots, rng.uniform(0.7, 3))
+        scene = scene ** rng.uniform(0.5, 1)  # A softer light shows creases less.
+        scene *= 1 + 0.12 * rng.random() ** 3 * (spots / spots.std())[..., None]
+        scene = scene.mean(axis=2) if index % 7 < 2 else scene
+        yield Case(names, degrade(scene, rng, 1.5), from_table(list(names), table))
+
+
+def count(case, detections):
+    """Return each name's numbers right, false and present, of detections best first.
+
+    One is right if its label is, and it lies within a quarter of the box's longer side.
+    """
+    counts, left = np.zeros((len(case.names), 3), int), list(case.truth)
+    for model, row, col in detections:
+        misses = [
+            np.hypot(row - r, col - c) / side if k == model else np.inf
+            for k, r, c, side in left
+        ]
+        is_right = min(misses, default=np.inf) <= 0.25
+        counts[model, 0 if is_right else 1] += 1
+        if is_right:
+            del left[np.argmin(misses)]
+    counts[:, 2] = np.bincount([x[0] for x in case.truth], minlength=len(counts))
+    return counts

@@ -1,0 +1,254 @@
+"""Steps of refinement: move poses so that a solid's edges lie on the scene's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sklilp._core import ComplexArray, FloatArray, IntArray, inlined, kernel
+from sklilp.detection.pose._align import fill_system, solve, weigh
+from sklilp.detection.pose._edges import N_STEPS, REACH, match_lines
+from sklilp.detection.pose._pyramid import Pyramid, choose_level, interpolate, is_seen
+from sklilp.detection.pose.solid._mesh import Mesh
+from sklilp.detection.pose.solid._pose import (
+    ASPECT,
+    COL,
+    PERSPECTIVE,
+    ROTATION,
+    ROW,
+    SHEAR,
+    SIZE,
+    STRETCH,
+    USUAL_PERSPECTIVE,
+    ZOOM,
+    Poses,
+    deform,
+    nearness_of,
+    turn_points,
+)
+from sklilp.detection.pose.solid._trace import IS_INNER, POINT, TANGENT, WEIGHT, Traced
+
+NOISE = 0.008  # the gradient of the log planes under which an edge counts half
+_INNER_WEIGHT = 0.5  # The light may hide a crease, but seldom an outline.
+
+# A step has the first seven numbers of a pose, and three for a turn about each axis.
+_N_UNKNOWNS, _TURN = 10, 7
+_N_INDEPENDENT = 30  # matches, as which all of a pose's count against what is expected
+# The expected size of each: of the shift in sizes, and of zoom and stretch as logs.
+_STEPS = np.array([0.2, 0.2, 0.2, 0.25, 0.1, 0.1, 0.1, 0.25, 0.25, 0.25])
+_PERSPECTIVE_SPREAD, _MOST_PERSPECTIVE = 0.1, 0.35
+_DEFORMATION_SPREAD, _MOST_DEFORMATION = 0.025, 0.15
+_MOST_ZOOM = 0.3  # in one step, as a log
+
+
+class Step(NamedTuple):
+    """How finely one step looks at the scene."""
+
+    resolution: float  # samples across the solid
+    tolerance: float  # samples within which an edge is close
+
+
+class Placed(NamedTuple):
+    """The traced points of n poses in the scene. Each field is (n, n_points)."""
+
+    places: ComplexArray
+    normals: ComplexArray  # outwards on the outline
+
+
+def align(
+    gradients: Pyramid,
+    mesh: Mesh,
+    poses: Poses,
+    points: FloatArray,
+    which: IntArray,
+    steps: Sequence[Step],
+) -> tuple[Poses, FloatArray]:
+    """Take Gauss-Newton steps on poses, each with the traced `points` it is given.
+
+    Returns the new poses, and the share of the edges that lay close to like edges
+    before the last step.
+    """
+    numbers, shares = poses.numbers.copy(), np.empty(len(poses), np.float32)
+    schedule, which = np.array(steps, np.float64), which.astype(np.int64)
+    _align(gradients, mesh, points, which, schedule, numbers, shares)
+    return Poses(numbers), shares
+
+
+def place(mesh: Mesh, traced: Traced) -> Placed:
+    """Return where traced points lie in the scene."""
+    n, _, n_points = traced.points.shape
+    rows = np.empty((n, _N_PLACED, n_points), np.float32)
+    for pose, points, out in zip(traced.poses.numbers, traced.points, rows, strict=True):
+        _place(mesh.half_height, pose, points, out)
+    offsets = traced.poses.numbers[:, ZOOM, None] * (rows[:, _U] + 1j * rows[:, _V])
+    normals = rows[:, _NX] + 1j * rows[:, _NY]
+    return Placed(traced.poses.shift[:, None] + offsets, normals)
+
+
+def match(gradients: Pyramid, mesh: Mesh, traced: Traced, step: Step) -> FloatArray:
+    """Return the (n, 3, n_points) offsets, likeness and rising of the best edges."""
+    n, _, n_points = traced.points.shape
+    found = np.empty((n, 3, n_points), np.float32)
+    placed = np.empty((_N_PLACED, n_points), np.float32)
+    for pose, points, out in zip(traced.poses.numbers, traced.points, found, strict=True):
+        _place(mesh.half_height, pose, points, placed)
+        _match(gradients, pose, placed, *map(float, step), out)
+    return found
+
+
+# The rows of placed points: turned in space, then before the zoom, then their normals.
+_X, _Y, _Z, _U, _V, _NX, _NY, _N_PLACED = range(8)
+
+
+@kernel
+def _align(
+    gradients: Pyramid,
+    mesh: Mesh,
+    points: FloatArray,
+    which: IntArray,
+    schedule: FloatArray,
+    poses: FloatArray,
+    shares: FloatArray,
+) -> None:
+    n_points = points.shape[2]
+    placed = np.empty((_N_PLACED, n_points), np.float32)
+    found = np.empty((3, n_points), np.float32)
+    jacobian = np.empty((_N_UNKNOWNS, n_points), np.float32)
+    weights, pulls = np.empty(n_points, np.float32), np.empty(n_points, np.float32)
+    system = np.empty((_N_UNKNOWNS, _N_UNKNOWNS + 1))
+    for k, pose in enumerate(poses):
+        own, total = points[which[k]], np.float32(1e-9)
+        for p in range(n_points):
+            weights[p] = own[WEIGHT, p] * (_INNER_WEIGHT if own[IS_INNER, p] else 1)
+            total += weights[p]
+        for p in range(n_points):
+            weights[p] /= total
+        for s in range(len(schedule)):
+            resolution, tolerance = schedule[s, 0], schedule[s, 1]
+            _place(mesh.half_height, pose, own, placed)
+            pitch = _match(gradients, pose, placed, resolution, tolerance, found)
+            for p in range(n_points):
+                col, row = pose[ZOOM] * placed[_U, p], pose[ZOOM] * placed[_V, p]
+                pulls[p] = is_seen(gradients, complex(pose[COL] + col, pose[ROW] + row))
+            shares[k] = weigh(found, weights, tolerance, pulls)
+            for p in range(n_points):
+                found[0, p] *= np.float32(pitch / pose[SIZE])
+            _differentiate(mesh, pose, own, placed, jacobian)
+            fill_system(jacobian, pulls, found[0], system)
+            _step(mesh, pose, tolerance / resolution, system)
+
+
+@kernel
+def _place(
+    half_height: float, pose: FloatArray, points: FloatArray, placed: FloatArray
+) -> None:
+    along = placed[_U:]  # holds the turned tangents at first
+    turn_points(pose, points[POINT], points[POINT + 1], points[POINT + 2], placed)
+    turn_points(pose, points[TANGENT], points[TANGENT + 1], points[TANGENT + 2], along)
+    nearness, one = np.float32(nearness_of(pose, half_height)), np.float32(1)
+    for p in range(placed.shape[1]):
+        gain = one / (one - nearness * placed[_Z, p])
+        right, up = gain * placed[_X, p], gain * placed[_Y, p]
+        closing = nearness * along[2, p]
+        x, y = deform(pose, along[0, p] + right * closing, along[1, p] + up * closing)
+        length = np.sqrt(x * x + y * y) + np.float32(1e-20)
+        placed[_U, p], placed[_V, p] = deform(pose, right, up)
+        placed[_NX, p], placed[_NY, p] = y / length, -x / length
+
+
+@kernel
+def _match(
+    gradients: Pyramid,
+    pose: FloatArray,
+    placed: FloatArray,
+    resolution: float,
+    tolerance: float,
+    found: FloatArray,
+) -> float:
+    """Seek each point's edge along its normal, and return the pixels in a step."""
+    n_points = placed.shape[1]
+    pitch = max(pose[SIZE] / resolution, 0.8 * gradients.grid.pitch)
+    level, unit = choose_level(gradients, pitch)
+    rows = np.empty(N_STEPS * n_points, np.float32)
+    cols, either = np.empty(len(rows), np.float32), np.empty(n_points, np.float32)
+    nx, ny, zoom = placed[_NX], placed[_NY], np.float32(pose[ZOOM] / unit)
+    col = np.float32((pose[COL] - gradients.grid.corner.real) / unit)
+    row = np.float32((pose[ROW] - gradients.grid.corner.imag) / unit)
+    for t in range(N_STEPS):
+        out, xs, ys = np.float32((t - REACH) * pitch / unit), cols[t * n_points :], rows[t * n_points :]
+        for p in range(n_points):
+            xs[p] = col + zoom * placed[_U, p] + out * nx[p]
+            ys[p] = row + zoom * placed[_V, p] + out * ny[p]
+    for p in range(n_points):
+        either[p] = -1
+    lines = np.empty((2, N_STEPS, n_points), np.float32)
+    interpolate(gradients, level, rows, cols, lines.reshape(2, len(rows)), np.int64(0))
+    match_lines(lines, nx, ny, either, 1.0, tolerance, NOISE * NOISE, found)
+    return float(pitch)
+
+
+@inlined
+def _differentiate(
+    mesh: Mesh,
+    pose: FloatArray,
+    points: FloatArray,
+    placed: FloatArray,
+    jacobian: FloatArray,
+) -> None:
+    """Fill in how far each unknown moves each point along its normal, in sizes."""
+    zoom, one = np.float32(pose[ZOOM] / pose[SIZE]), np.float32(1)
+    nearness = np.float32(nearness_of(pose, mesh.half_height))
+    per_radius = np.float32(nearness / max(pose[PERSPECTIVE], 1e-9))
+    ax = np.float32(pose[ROTATION + 1] * pose[STRETCH])  # the solid's y axis
+    ay = np.float32(pose[ROTATION + 4] * pose[STRETCH])
+    az = np.float32(pose[ROTATION + 7] * pose[STRETCH])
+    for p in range(placed.shape[1]):
+        x, y, z = placed[_X, p], placed[_Y, p], placed[_Z, p]
+        u, v, nx, ny = placed[_U, p], placed[_V, p], placed[_NX, p], placed[_NY, p]
+        gain, outwards = zoom / (one - nearness * z), nx * u + ny * v
+        # What a step in space along each axis does.
+        dx, dy, dz = gain * nx, -gain * ny, gain * nearness * outwards
+        jacobian[COL, p], jacobian[ROW, p], jacobian[ZOOM, p] = nx, ny, zoom * outwards
+        jacobian[STRETCH, p] = (dx * ax + dy * ay + dz * az) * points[POINT + 1, p]
+        jacobian[PERSPECTIVE, p] = gain * z * outwards * per_radius
+        jacobian[ASPECT, p] = zoom * (nx * u - ny * v)
+        jacobian[SHEAR, p] = zoom * (nx * v + ny * u)
+        jacobian[_TURN, p] = y * dz - z * dy
+        jacobian[_TURN + 1, p] = z * dx - x * dz
+        jacobian[_TURN + 2, p] = x * dy - y * dx
+
+
+@inlined
+def _step(mesh: Mesh, pose: FloatArray, error: float, system: FloatArray) -> None:
+    """Add what is expected to the equations of matches with some error, and step."""
+    variance, n = error * error / _N_INDEPENDENT, _N_UNKNOWNS
+    for a in range(n):
+        system[a, a] += variance / (_STEPS[a] * _STEPS[a])
+    for a in PERSPECTIVE, ASPECT, SHEAR:
+        spread = _PERSPECTIVE_SPREAD if a == PERSPECTIVE else _DEFORMATION_SPREAD
+        usual = USUAL_PERSPECTIVE if a == PERSPECTIVE else 0.0
+        system[a, a] += variance / (spread * spread)
+        system[a, n] -= variance / (spread * spread) * (pose[a] - usual)
+    least, most = mesh.stretch
+    pull = system[STRETCH, n]
+    if (pose[STRETCH] <= least and pull <= 0) or (pose[STRETCH] >= most and pull >= 0) or least == most:
+        system[STRETCH, STRETCH] += 1e6
+    solve(system)
+
+    pose[COL] += pose[SIZE] * system[COL, n]
+    pose[ROW] += pose[SIZE] * system[ROW, n]
+    zoom = np.exp(min(max(system[ZOOM, n], -_MOST_ZOOM), _MOST_ZOOM))
+    pose[ZOOM] *= zoom
+    pose[SIZE] *= zoom
+    pose[STRETCH] = min(max(pose[STRETCH] * np.exp(system[STRETCH, n]), least), most)
+    perspective = pose[PERSPECTIVE] + system[PERSPECTIVE, n]
+    pose[PERSPECTIVE] = min(max(perspective, 1e-3), _MOST_PERSPECTIVE)
+    for a in ASPECT, SHEAR:
+        pose[a] = min(max(pose[a] + system[a, n], -_MOST_DEFORMATION), _MOST_DEFORMATION)
+    for axis in range(3):  # Small turns may be taken one after another.
+        cos, sin = np.cos(system[_TURN + axis, n]), np.sin(system[_TURN + axis, n])
+        first, second = ROTATION + (axis + 1) % 3 * 3, ROTATION + (axis + 2) % 3 * 3
+        for column in range(3):
+            one, other = pose[first + column], pose[second + column]
+            pose[first + column] = cos * one - sin * other
+            pose[second + column] = sin * one + cos * other
