@@ -1,8 +1,9 @@
 """What a detector does with scenes, which its frozen form has it do too."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,8 @@ class BaseDetector(ImageEstimator, ABC):
 
     models_: list[FloatArray]
     labels_: np.ndarray
+    # The fields of each solid, by its position. Format 1 had none.
+    _meshes: Mapping[int, dict[str, Any]] = MappingProxyType({})
 
     @abstractmethod
     def _settings(self) -> Settings:
@@ -44,9 +47,11 @@ class BaseDetector(ImageEstimator, ABC):
         return map_images(on_scene, scenes, n_jobs=self.n_jobs, verbose=self.verbose)
 
     def _f1(self, truth: Any, detections: list[Table], sample_weight: Any) -> float:
-        tolerance: dict[Any, float] = {}
+        sides: dict[Any, float] = {}
         for label, model in zip(self.labels_.tolist(), self.models_, strict=True):
-            tolerance[label] = max(tolerance.get(label, 0), max(model.shape) / 4)
+            sides[label] = max(sides.get(label, 0), *model.shape)
+        tolerance: dict[Any, Any] = {label: side / 4 for label, side in sides.items()}
+        tolerance |= dict.fromkeys(self.labels_[list(self._meshes)].tolist(), "box")
         return detection_f1(
             truth, detections, tolerance=tolerance, sample_weight=sample_weight
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from sklilp._core import FloatArray, check_real, is_list_like, is_ordered
 from sklilp._input import check_images
+from sklilp.detection._solid import Solid, as_solid
 
 _SCALES, _ANGLES = (0.05, 20), (-360, 720)
 _TRUTH_FOR_LABELS = """\
@@ -14,6 +15,23 @@ fit takes one picture of each object and a label for each, but y holds lists or 
 tables, like the truth of scenes. To tune on scenes, fit on the models and freeze:
     detector = GeonDetector().fit(models, labels)
     GridSearchCV(detector.freeze(scenes), {"threshold": grid}).fit(scenes, truth)"""
+
+
+def find_solids(X: Any) -> dict[int, Solid]:
+    """Return the models that are meshes, by their positions."""
+    is_pair = isinstance(X, tuple) and len(X) == 2
+    is_mesh = is_pair and all(getattr(x, "shape", ())[1:] == (3,) for x in X)
+    if is_mesh or hasattr(X, "vertices"):
+        raise ValueError("X must be a list of models, but is a lone mesh. Pass [mesh].")
+    holds_objects = getattr(X, "dtype", None) == np.dtype(object)
+    solids = {}
+    for index, model in enumerate(X if isinstance(X, Sequence) or holds_objects else ()):
+        try:
+            if (solid := as_solid(model)) is not None:
+                solids[index] = solid
+        except ValueError as error:
+            raise ValueError(f"Model {index} is a mesh that cannot be used. {error}") from None
+    return solids
 
 
 def check_silhouettes(

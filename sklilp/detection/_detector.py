@@ -18,6 +18,7 @@ from sklilp._core import (
     check_real,
 )
 from sklilp._input import Brightness, Raster, brightness_of, note_scale
+from sklilp.detection import pose
 from sklilp.detection._base import BaseDetector
 from sklilp.detection._checks import (
     check_angle_range,
@@ -25,10 +26,12 @@ from sklilp.detection._checks import (
     check_scale_range,
     check_silhouettes,
     check_weights,
+    find_solids,
 )
 from sklilp.detection._frozen import FrozenGeonDetector, scan_and_name
-from sklilp.detection._models import Models, find_silhouettes
+from sklilp.detection._models import Models, find_silhouettes, trace_edges
 from sklilp.detection._search import METHODS, Search, Settings
+from sklilp.detection._solid import Solid
 from sklilp.detection._table import read_rows, to_corners, to_matrix
 from sklilp.detection.pose import Limits
 
@@ -36,9 +39,9 @@ _POSE_ONLY = "angle_range", "max_overlap", "polarity", "mirror", "color"
 
 
 class GeonDetector(BaseDetector):
-    """Find known objects in scenes, from one picture of each.
+    """Find known objects in scenes, from one picture or one mesh of each.
 
-    See :doc:`/guide/detection`.
+    See :doc:`/guide/detection` and :doc:`/guide/solids`.
 
     Parameters
     ----------
@@ -51,7 +54,8 @@ class GeonDetector(BaseDetector):
         0.85 for ``"window"``.
     scale_range : (float, float), optional
         Smallest and largest size to search for, relative to the models. By default
-        (0.6, 1.6) for ``"pose"`` and (1, 1) for ``"window"``.
+        (0.6, 1.6) for ``"pose"`` and (1, 1) for ``"window"``, and a solid is
+        sought from about 50 pixels up to the size of the scene.
     angle_range : (float, float), optional
         First and last angle to search for, in degrees counter-clockwise, such as
         (-10, 10). By default all. This and the next four are for ``"pose"`` only.
@@ -92,7 +96,10 @@ class GeonDetector(BaseDetector):
     Attributes
     ----------
     models_ : list of ndarray of shape (2 or 4, height, width)
-        Each model's grey or RGB and its alpha, with NaN where a pixel is missing.
+        Each model's grey or RGB and its alpha, with NaN where a pixel is missing. A
+        solid has a picture here that only shows it.
+    solids_ : dict
+        The `Solid` of each model that is one, by its position.
     silhouettes_ : list of ndarray of shape (height, width)
         The share of each of a model's pixels that is taken for its object.
     labels_ : ndarray of shape (n_models,)
@@ -159,9 +166,10 @@ class GeonDetector(BaseDetector):
 
         Parameters
         ----------
-        X : images
+        X : images or solids
             The models, of any sizes: objects on a ground, RGBA cut-outs, or crops
-            with no ground. Missing pixels are left out.
+            with no ground. Missing pixels are left out. A model may also be a `Solid`,
+            or a mesh as ``(vertices, faces)``, which is then found from any side.
         y : sequence of shape (n_models,), optional
             Their labels, which several may share. By default 0, 1, 2 and so on.
         silhouettes : list or True, optional
@@ -173,23 +181,33 @@ class GeonDetector(BaseDetector):
         self
         """
         settings = self._settings()
+        solids = find_solids(X)
+        drawn = {index: pose.draw_solid(solid) for index, solid in solids.items()}
+        if solids:  # Stand-ins keep the pictures' positions, for errors to name.
+            X = [drawn[k][0] if k in drawn else model for k, model in enumerate(X)]
         images = self._open(X, "rgb+alpha")
         labels = check_labels(y, len(images))
-        pictures, brightness = zip(*images.apply(_read_models), strict=True)
+        read, brightness = zip(*images.apply(_read_models), strict=True)
+        pictures = [drawn.get(index, picture) for index, picture in enumerate(read)]
+        meshes = {index: dict(vars(solid)) for index, solid in solids.items()}
         given = check_silhouettes(silhouettes, pictures)
         scale = note_scale(
             brightness, images.name if self._minds_brightness() else None
         )
         # This refuses a blank model, and spares the first scene the wait.
-        METHODS[self.method](Models(pictures, given), labels, settings)
+        METHODS[self.method](Models(pictures, given, meshes), labels, settings)
         self._remember_input(X, images, scale)
-        self.models_, self.labels_ = list(pictures), labels
-        self._given_silhouettes = given
+        self.models_, self.labels_ = pictures, labels
+        self._given_silhouettes, self._meshes = given, meshes
         return self
 
     @property
     def silhouettes_(self) -> list[FloatArray]:
         return [shares.copy() for shares in find_silhouettes(self._models())]
+
+    @property
+    def solids_(self) -> dict[int, Solid]:
+        return self._models().solids
 
     def predict(self, X: ImagesLike) -> list[Table]:
         """Find the objects in each scene.
@@ -211,6 +229,14 @@ class GeonDetector(BaseDetector):
             - ``top``, ``left``, ``bottom`` and ``right``, such that
               ``scene[top:bottom, left:right]`` holds the object;
             - ``mirrored``, if the model is flipped left to right before it is turned.
+
+            If any model is a solid, there are six more, which are NaN for a picture:
+
+            - ``spin``, about the solid's y axis, and then ``tilt``, by which its top
+              leans towards the viewer, both in degrees and before ``angle``;
+            - ``stretch``, along that axis;
+            - ``perspective``, its radius over its distance, and the slight ``aspect``
+              and ``shear`` that a lens gives it.
         """
         search = self._search()
         return self._map(search, search.detect, X)
@@ -228,7 +254,8 @@ class GeonDetector(BaseDetector):
         Returns
         -------
         ndarray of shape (n_detections, 4, 2)
-            The model's top left, top right, bottom right and bottom left.
+            The model's top left, top right, bottom right and bottom left. For a solid
+            they are those of a square of its `size`.
         """
         check_choice("order", order, ("rc", "xy"))
         corners = [to_corners(*pair) for pair in self._with_shapes(detections)]
@@ -252,11 +279,28 @@ class GeonDetector(BaseDetector):
         matrices = [to_matrix(*pair) for pair in self._with_shapes(detections)]
         return np.reshape(matrices, (-1, 3, 3))
 
+    def edges(self, detections: Table) -> list[tuple[FloatArray, FloatArray]]:
+        """Return the fitted outline and creases of each detection.
+
+        Parameters
+        ----------
+        detections : structured array or data frame
+            One scene's table, or some of its rows.
+
+        Returns
+        -------
+        list of (outline, creases)
+            Each is an array of (row, col) points about a pixel apart or closer, in no
+            order. A picture has the outline of its silhouette, and no creases.
+        """
+        models = self._models()
+        return [trace_edges(models, row) for row in read_rows(detections)]
+
     def score(self, X: ImagesLike, y: Any, sample_weight: Any = None) -> float:
         """Return the F1 of the detections in some scenes.
 
         A detection is right if an object of its label, not matched by another, lies
-        within a quarter of the model's longer side.
+        within a quarter of the model's longer side, or for a solid of its box's.
 
         Parameters
         ----------
@@ -321,6 +365,8 @@ class GeonDetector(BaseDetector):
             Limits().angle_range if angles is None else check_angle_range(angles),
             *map(bool, (self.mirror, self.polarity, self.color)),
         )
+        if scales is not None:
+            limits = limits._replace(solid_scale_range=limits.scale_range)
         least = method.default_threshold if self.threshold is None else self.threshold
         most = self.max_detections
         settings = Settings(
@@ -347,7 +393,7 @@ class GeonDetector(BaseDetector):
 
     def _models(self) -> Models:
         check_is_fitted(self, "models_")
-        return Models(self.models_, self._given_silhouettes)
+        return Models(self.models_, self._given_silhouettes, self._meshes)
 
     def _search(self) -> Search:
         models, settings = self._models(), self._settings()
@@ -356,7 +402,10 @@ class GeonDetector(BaseDetector):
     def _with_shapes(self, detections: Table) -> list[tuple[Any, tuple[int, ...]]]:
         check_is_fitted(self, "models_")
         rows = read_rows(detections)
-        return [(row, self.models_[row["model"]].shape[1:]) for row in rows]
+        shapes = [picture.shape[1:] for picture in self.models_]
+        for index, mesh in self._meshes.items():
+            shapes[index] = mesh["size"], mesh["size"]
+        return [(row, shapes[row["model"]]) for row in rows]
 
 
 def _read_models(raster: Raster) -> list[tuple[FloatArray, Brightness]]:

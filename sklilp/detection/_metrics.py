@@ -8,8 +8,9 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from sklilp._core import FloatArray, check_real, check_sample_weight, is_ordered
+from sklilp.detection._table import read_rows
 
-Tolerance: TypeAlias = float | Mapping[Any, float]
+Tolerance: TypeAlias = float | str | Mapping[Any, float | str]
 _Objects: TypeAlias = dict[Any, list[complex]]  # each label's places, col + 1j * row
 
 _FIELDS = ("label", "row", "col")
@@ -33,8 +34,9 @@ def detection_f1(
     truth, detections : list
         For each scene, a list of ``(label, row, col)``, or a structured array or data
         frame with those columns.
-    tolerance : float or dict, default=16.0
+    tolerance : float, "box" or dict, default=16.0
         Largest distance of a pair in pixels, or one for each label that is detected.
+        "box" is a quarter of the longer side of each detection's box.
     sample_weight : array-like of shape (n_scenes,), optional
         Weight of each scene's counts.
 
@@ -128,8 +130,8 @@ def _count(
     known = [tolerance] if isinstance(tolerance, Mapping) else reported
     _check_label_types(present, known)
     counts = [
-        (_pairs(objects, found, tolerance), _total(objects), _total(found))
-        for objects, found in zip(present, reported, strict=True)
+        (_pairs(objects, found, tolerance, table), _total(objects), _total(found))
+        for objects, found, table in zip(present, reported, detections, strict=True)
     ]
     return check_sample_weight(sample_weight, len(counts)) @ np.array(counts)
 
@@ -150,15 +152,27 @@ def _total(objects: _Objects) -> int:
     return sum(map(len, objects.values()))
 
 
-def _pairs(objects: _Objects, found: _Objects, tolerance: Tolerance) -> int:
+def _pairs(objects: _Objects, found: _Objects, tolerance: Tolerance, table: Any) -> int:
     pairs = 0
     for label, places in found.items():
-        reach = tolerance.get(label) if isinstance(tolerance, Mapping) else tolerance
-        check_real(f"The tolerance for {label!r}", reach, 0)
+        reach: Any = tolerance.get(label) if isinstance(tolerance, Mapping) else tolerance
+        if isinstance(reach, str) and reach == "box":
+            reach = _box_sides(table, label)[:, None] / 4
+        else:
+            check_real(f"The tolerance for {label!r}", reach, 0)
         if label in objects:
             near = np.abs(np.subtract.outer(places, objects[label])) <= reach
             pairs += np.sum(maximum_bipartite_matching(csr_matrix(near)) >= 0)
     return pairs
+
+
+def _box_sides(table: Any, label: Any) -> FloatArray:
+    rows = [row for row in read_rows(table) if _plain(row["label"]) == label]
+    return np.array([max(x["bottom"] - x["top"], x["right"] - x["left"]) for x in rows])
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def _read(scenes: Sequence[Any], name: str) -> list[_Objects]:
@@ -185,7 +199,7 @@ def _read_scene(scene: Any) -> _Objects:
         if not is_ordered(entry):
             raise TypeError(f"{entry!r} is not a (label, row, col)")
         label, row, col = entry
-        label = label.item() if isinstance(label, np.generic) else label
+        label = _plain(label)
         place = complex(float(col), float(row))
         if not np.isfinite(place):
             raise ValueError(f"{label!r} is at ({row}, {col})")

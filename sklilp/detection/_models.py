@@ -1,25 +1,47 @@
-"""A detector's pictures as a key to what is derived from them."""
+"""A detector's models as a key to what is derived from them."""
 
 import hashlib
-from collections.abc import Sequence
-from functools import lru_cache
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from sklilp._core import ComplexArray, FloatArray, luminance
 from sklilp.detection import pose
-from sklilp.detection._table import extreme_points
+from sklilp.detection._solid import Solid
+from sklilp.detection._table import extreme_points, place
+
+_POINTS_PER_PIXEL = 10  # of a solid's size, for its edges to look unbroken
 
 
 class Models:
-    """Pictures and the user's silhouettes, which hash and compare by their content."""
+    """Pictures, silhouettes and solids, which hash and compare by their content.
+
+    A solid has a picture too, which only shows it.
+    """
 
     def __init__(
-        self, pictures: Sequence[FloatArray], given: Sequence[FloatArray | None]
+        self,
+        pictures: Sequence[FloatArray],
+        given: Sequence[FloatArray | None],
+        meshes: Mapping[int, dict[str, Any]],
     ) -> None:
-        self.pictures, self.given = pictures, given
+        self.pictures, self.given, self.meshes = pictures, given, meshes
         self.have_color = any(len(picture) == 4 for picture in pictures)
-        self._key = tuple(map(fingerprint, pictures, given))
+        self._key = (
+            *map(fingerprint, pictures, given),
+            *(
+                (index, fingerprint(x["vertices"], x["faces"]), x["stretch"], x["size"])
+                for index, x in meshes.items()
+            ),
+        )
+
+    @cached_property
+    def solids(self) -> dict[int, Solid]:
+        return {index: Solid(**mesh) for index, mesh in self.meshes.items()}
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -42,6 +64,9 @@ def find_silhouettes(models: Models) -> list[FloatArray]:
     silhouettes = []
     for index, picture in enumerate(models.pictures):
         given = models.given[index]
+        if index in models.meshes:
+            silhouettes.append(picture[-1])
+            continue
         silhouettes.append(pose.find_silhouette(picture) if given is None else given)
         try:
             pose.check_model(picture, silhouettes[-1])
@@ -54,6 +79,39 @@ def find_silhouettes(models: Models) -> list[FloatArray]:
 def find_hulls(models: Models) -> list[ComplexArray]:
     """Return for each model the points that bound its object."""
     return [extreme_points(shares > 0.5) for shares in find_silhouettes(models)]
+
+
+@lru_cache(maxsize=64)
+def _mesh(models: Models, index: int, is_mirrored: bool) -> Any:
+    return pose.mesh_of(models.solids[index], is_mirrored)
+
+
+def trace_solid(models: Models, row: Any, n_points: int) -> list[ComplexArray]:
+    """Return points on the outline and on the creases of a solid that was found."""
+    index = int(row["model"])
+    mesh, unit = _mesh(models, index, bool(row["mirrored"])), models.meshes[index]["size"] / 2
+    return list(pose.trace_detection(mesh, unit, row, n_points))
+
+
+def trace_edges(models: Models, row: dict[str, Any]) -> tuple[FloatArray, FloatArray]:
+    """Return the (row, col) points of a detection's outline and of its creases."""
+    if row["model"] not in models.meshes:
+        mask = find_silhouettes(models)[row["model"]] > 0.5
+        zoom = max(1, math.ceil(row["scale"]))
+        mask = mask.repeat(zoom, axis=0).repeat(zoom, axis=1)
+        rim = np.argwhere(mask & ~ndimage.binary_erosion(mask))
+        points = (rim - (np.array(mask.shape) - 1) / 2) / zoom
+        lines = [place(points[:, 1] + 1j * points[:, 0], row), np.empty(0, complex)]
+    elif not np.isfinite([row.get(name, np.nan) for name in pose.SOLID_FIELDS]).all():
+        raise ValueError(
+            f"Model {row['model']} is a solid, so its detections need the columns "
+            f"{list(pose.SOLID_FIELDS)}, as predict gives them."
+        )
+    else:
+        size = row["scale"] * max(row["stretch"], 1) * models.meshes[row["model"]]["size"]
+        lines = trace_solid(models, row, int(np.clip(_POINTS_PER_PIXEL * size, 200, 8000)))
+    outline, creases = (np.column_stack([line.imag, line.real]) for line in lines)
+    return outline, creases
 
 
 def in_grey(models: Models) -> list[FloatArray]:

@@ -9,10 +9,23 @@ import numpy as np
 from sklilp._core import FloatArray, Table, batches
 from sklilp._input import Form, Raster
 from sklilp.detection import _window, pose
-from sklilp.detection._models import Models, find_hulls, find_silhouettes, in_grey
-from sklilp.detection._table import BOX_FIELDS, bounding_boxes, from_columns, place
+from sklilp.detection._models import (
+    Models,
+    find_hulls,
+    find_silhouettes,
+    in_grey,
+    trace_solid,
+)
+from sklilp.detection._table import (
+    BOX_FIELDS,
+    POSE_FIELDS,
+    bounding_boxes,
+    from_columns,
+    place,
+)
 
 _BATCH = 2**16  # points of outlines that are placed at once
+_N_TRACED = 400  # points of a solid, from which its box is taken
 
 
 class Settings(NamedTuple):
@@ -51,7 +64,7 @@ class Search(ABC):
 
     @abstractmethod
     def _choose(self, candidates: Any) -> Table:
-        """Return the fields `POSE_FIELDS`, "model" and "mirrored" of the detections."""
+        """Return the `_fields` of the detections."""
 
     def select(self, candidates: Any, scene: Raster) -> Table:
         found = self._choose(candidates)
@@ -64,12 +77,20 @@ class Search(ABC):
         boxes = np.empty((len(best), 4), int)
         for model in np.unique(best["model"]):
             own = np.flatnonzero(best["model"] == model)
+            if model in self.models.meshes:
+                outlines = (trace_solid(self.models, x, _N_TRACED)[0] for x in best[own])
+                boxes[own] = [bounding_boxes(x, scene.shape) for x in outlines]
+                continue
             for batch in batches(len(own), self.hulls[model].shape, _BATCH):
                 points = place(self.hulls[model], best[own[batch], None])
                 boxes[own[batch]] = bounding_boxes(points, scene.shape)
-        columns = {name: best[name] for name in best.dtype.names or ()}
+        columns = {name: best[name] for name in self._fields()}
         columns |= dict(zip(BOX_FIELDS, boxes.T, strict=True))
         return from_columns(self.labels[best["model"]], columns)
+
+    def _fields(self) -> list[str]:
+        of_solids = pose.SOLID_FIELDS if self.models.meshes else ()
+        return [*POSE_FIELDS, "model", "mirrored", *of_solids]
 
     def detect(self, scene: Raster, n_jobs: int, verbose: int) -> Table:
         return self.select(self.scan(scene, n_jobs, verbose), scene)
@@ -110,6 +131,8 @@ class WindowSearch(Search):
     default_scale_range = 1.0, 1.0
 
     def __init__(self, models: Models, labels: np.ndarray, settings: Settings) -> None:
+        if models.meshes:
+            raise ValueError('Solids are for method="pose" only.')
         super().__init__(models, labels, settings)
         self.bank = _window_bank(models, settings.limits.scale_range, settings.n_scales)
         self.options: Any = {"step": settings.step, "smoothing": settings.smoothing}
@@ -150,7 +173,8 @@ def _pose_bank(
     models: Models, limits: pose.Limits, n_scales: int, is_grey: bool
 ) -> pose.Bank:
     pictures = in_grey(models) if is_grey else models.pictures
-    return pose.build_bank(pictures, find_silhouettes(models), limits, n_scales)
+    sought = [models.solids.get(index, x) for index, x in enumerate(pictures)]
+    return pose.build_bank(sought, find_silhouettes(models), limits, n_scales)
 
 
 @lru_cache(maxsize=4)

@@ -53,10 +53,11 @@ def read_rows(table: Any) -> list[dict[str, Any]]:
             f"detections must be one scene's table, with the columns {fields}, such "
             f"as detector.predict(scenes)[0]; got {type(table).__name__}."
         )
-    fields += {"mirrored"} & set(names)  # The first release's tables had none.
+    fields += [name for name in names if name not in fields]
     # A lone row of a table has scalars for columns.
     columns = [[table[f]] if isinstance(table, np.void) else table[f] for f in fields]
     rows = (zip(fields, row, strict=True) for row in zip(*columns, strict=True))
+    # The first release's tables did not tell of mirroring.
     return [{"mirrored": False, **dict(row)} for row in rows]
 
 

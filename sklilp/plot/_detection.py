@@ -1,6 +1,7 @@
 """Pictures of a detector's models, detections and saliency maps."""
 
 import math
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +27,8 @@ def plot_detections(
 ) -> "Axes":
     """Draw a scene, with each detection as its model's turned and labelled outline.
 
-    A line runs from each detection's position towards the top of its model.
+    A line runs from each detection's position towards the top of its model. A solid
+    is drawn as its fitted outline and creases.
 
     Parameters
     ----------
@@ -65,14 +67,18 @@ def plot_detections(
     ax.imshow(picture)
     ax.set(xticks=[], yticks=[], autoscale_on=False)
     labels, silhouettes = detector.labels_.tolist(), detector.silhouettes_
+    solids = detector.solids_
     for row in rows[::-1]:  # the best on top
         model = _model_of(row, labels)
         colour = _colour(labels.index(labels[model]))
-        outline = _outline(silhouettes[model])
-        upright = np.array([0, 1j * np.nanmin(outline.imag)])
-        for points, width in [(outline, 1.6), (upright, 0.8)]:
-            line = detection.place(points, row)
-            ax.plot(line.real, line.imag, color=colour, linewidth=width)
+        if model in solids:
+            _draw_solid(ax, detector, row | {"model": model}, colour)
+        else:
+            outline = _outline(silhouettes[model])
+            upright = np.array([0, 1j * np.nanmin(outline.imag)])
+            for points, width in [(outline, 1.6), (upright, 0.8)]:
+                line = detection.place(points, row)
+                ax.plot(line.real, line.imag, color=colour, linewidth=width)
         _write(ax, row, colour, picture.shape)
     return ax
 
@@ -184,6 +190,19 @@ def _model_of(row: dict[str, Any], labels: list[Any]) -> int:
     if not models:
         raise ValueError(f"The detector has no model with the label {row['label']}.")
     return int(row["model"]) if row["model"] in models else models[0]
+
+
+def _draw_solid(ax: "Axes", detector: "GeonDetector", row: Any, colour: str) -> None:
+    """Draw a solid's edges, or its box if a scene's truth tells no turn in depth."""
+    if "tilt" not in row:
+        cols = np.array([row[x] for x in ("left", "right", "right", "left", "left")])
+        rows = np.array([row[x] for x in ("top", "top", "bottom", "bottom", "top")])
+        ax.plot(cols - 0.5, rows - 0.5, color=colour, linewidth=1.6)
+        return
+    numbers = {name: [x] for name, x in row.items() if isinstance(x, Real | np.bool_)}
+    table = detection.from_columns(np.zeros(1), numbers | {"label": 0})
+    for points, width in zip(detector.edges(table)[0], (1.8, 1.1), strict=True):
+        ax.plot(*points.T[::-1], "o", color=colour, markersize=width, markeredgewidth=0)
 
 
 def _colour(index: int) -> str:

@@ -228,8 +228,8 @@ def match_into(
     n, _, height, width = gradient.shape
     flat, n_points = gradient.reshape(n, 2, height * width), len(edges.pixels)
     lines = np.empty((2, N_STEPS, n_points), np.float32)
-    work = np.empty((4, n_points), np.float32)
-    nx, ny, opposed, powers = work[0], work[1], work[2], work[3]
+    work = np.empty((5, n_points), np.float32)
+    nx, ny, opposed, powers, floors = work[0], work[1], work[2], work[3], work[4]
     for p in range(n_points):
         nx[p], ny[p] = edges.normals[p].real, edges.normals[p].imag
         # The ground may change along an outline; inside, a reversal counts half.
@@ -248,8 +248,10 @@ def match_into(
             sureness = rise * abs(rise) / (powers[p] + np.float32(TINY))
             inner_sign += edges.inner[p] * sureness
         contrast[k] = _typical(powers)
-        floor, sign = _CONTRAST_SHARE * contrast[k], -1.0 if inner_sign < 0 else 1.0
-        match_lines(lines, nx, ny, opposed, sign, tolerance, floor, found[k])
+        for p in range(n_points):
+            floors[p] = _CONTRAST_SHARE * contrast[k]
+        sign = -1.0 if inner_sign < 0 else 1.0
+        match_lines(lines, nx, ny, opposed, sign, tolerance, floors, found[k])
         for p in range(n_points):
             found[k, 0, p] = (found[k, 0, p] - edges.crests[p]) * edges.strides[p]
 
@@ -262,13 +264,13 @@ def match_lines(
     opposed: FloatArray,
     sign: float,
     tolerance: float,
-    floor: float,
+    floors: FloatArray,
     found: FloatArray,
 ) -> None:
     """Find the best edge in the (2, N_STEPS, n) gradients along n normals.
 
     An edge should rise along its normal times `sign`, and if it falls, its steepness
-    is multiplied by `opposed`. `floor` is the squared gradient of noise. `found` is
+    is multiplied by `opposed`. `floors` are squared gradients of noise. `found` is
     filled with each edge's offset in steps, its likeness and its rising.
     """
     n, one, tiny = len(nx), np.float32(1), np.float32(TINY)
@@ -309,10 +311,10 @@ def match_lines(
         curve = max(crest[p] + crest[p] - before[p] - after[p], tiny)
         shift = (after[p] - before[p]) / (curve + curve)
         offsets[p] = best[p] + min(max(shift, -one), one)
-    clutter, least = np.float32(_CLUTTER_SHARE / N_STEPS), np.float32(floor) + tiny
+    clutter = np.float32(_CLUTTER_SHARE / N_STEPS)
     for p in range(n):
         parallel = crest[p] * crest[p] / (power[p] + tiny)
         parallel *= parallel
-        prominence = power[p] / (power[p] + clutter * energy[p] + least)
+        prominence = power[p] / (power[p] + clutter * energy[p] + floors[p] + tiny)
         prominence = min(one, np.float32(_PROMINENCE_GAIN) * prominence)
         likeness[p] = parallel * parallel * prominence

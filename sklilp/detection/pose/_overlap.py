@@ -12,7 +12,7 @@ from sklilp.detection.pose._pyramid import Grid
 _N_BODY_POINTS = 89
 _PART_RATIO = 3.0  # An object this many times smaller may lie on another.
 _TOUCHING = -1.5  # the depth, in pixels of a view, from which a point is on an object
-_HALO = 2.1  # pixels of a view around an object in front that it also spoils
+HALO = 2.1  # pixels of a view around an object in front that it also spoils
 
 
 class Footprints(NamedTuple):
@@ -57,6 +57,10 @@ class Objects(NamedTuple):
     shifts: ComplexArray  # these two as in a warp
     turns: ComplexArray
 
+    def radii(self) -> FloatArray:
+        """Return how far each object reaches from its centre."""
+        return np.abs(self.footprints.bodies).max(axis=1)[self.which] * np.abs(self.turns)
+
     def cover(self, objects: IntArray, places: ComplexArray, depth: float) -> BoolArray:
         """Tell which of its own row of places lie over `depth` inside each object."""
         covered = np.empty(places.shape, bool)
@@ -74,7 +78,7 @@ class Covers(NamedTuple):
     def hide(self, places: ComplexArray) -> BoolArray:
         """Tell which of the fits' (n_fits, n_points) places are behind an object."""
         hidden = np.zeros(places.shape, bool)
-        covered = self.objects.cover(self.front, places[self.fits], -_HALO)
+        covered = self.objects.cover(self.front, places[self.fits], -HALO)
         for fit, row in zip(self.fits.tolist(), covered, strict=True):
             hidden[fit] |= row
         return hidden
@@ -90,8 +94,7 @@ class Overlaps(NamedTuple):
 
 def find_overlaps(objects: Objects) -> Overlaps:
     """Return the pairs of objects of like size whose silhouettes touch."""
-    sizes = np.abs(objects.turns)
-    radii = np.abs(objects.footprints.bodies).max(axis=1)[objects.which] * sizes
+    sizes, radii = np.abs(objects.turns), objects.radii()
     from_left = np.argsort(objects.shifts.real - radii)
     count = 8 * len(sizes)
     while True:  # at most twice

@@ -5,13 +5,14 @@ orientation, so that a template is a list of offsets and its response a sum of b
 """
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sklilp._core import (
     ROUNDING,
+    BoolArray,
     ComplexArray,
     FloatArray,
     IntArray,
@@ -41,6 +42,7 @@ _RUN = 2048  # cells whose votes are summed at once, to stay in the cache
 _VECTORS = 128  # bytes that the compiled loop sums in one pass
 _FULL_VOTE = 255 // _GROUP
 _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 0
+_COVERED_VOTE = 15  # as of a cell in clutter
 _CLEAN_EDGE = 2 / 3  # the field's length on one
 _SURROUND_SHARE = 0.5  # of the power around a cell, which its own must outdo
 
@@ -48,6 +50,8 @@ _SURROUND_SHARE = 0.5  # of the power around a cell, which its own must outdo
 # tile's best cells.
 _RESPONSES = 0.3, 0.62
 _RIVAL_SHARE = 0.87  # of a peak's votes, which another angle needs
+
+Cover: TypeAlias = Callable[[ComplexArray], BoolArray]
 
 
 class Quota(NamedTuple):
@@ -187,18 +191,22 @@ def _pool_tensor(gradient: FloatArray, tensor: FloatArray) -> None:
 
 
 def propose(
-    pyramid: Pyramid, tile: Tile, templates: list[Template], noise: float = 0.0
+    pyramid: Pyramid, tile: Tile, templates: list[Template], noise: float = 0.0, covered: Cover | None = None
 ) -> Proposals:
-    """Find the peaks of the templates in a tile. Gradients under `noise` hardly count."""
+    """Find the peaks of the templates in a tile. 
+
+    Gradients under `noise` hardly count, and places that are `covered` count neither
+    for a template nor against it.
+    """
     found = []
     for pitch in sorted({template.pitch for template in templates}):
         alike = [template for template in templates if template.pitch == pitch]
-        found += _propose_at(pyramid, tile, pitch, alike, noise)
+        found += _propose_at(pyramid, tile, pitch, alike, noise, covered)
     return Proposals.concatenate(found)
 
 
 def _propose_at(
-    pyramid: Pyramid, tile: Tile, pitch: float, templates: list[Template], noise: float
+    pyramid: Pyramid, tile: Tile, pitch: float, templates: list[Template], noise: float, covered: Cover | None
 ) -> list[Proposals]:
     # Cells lie on one lattice for the whole scene, so each belongs to one tile.
     sides = tile.rows.start, tile.cols.start, tile.rows.stop, tile.cols.stop
@@ -219,6 +227,8 @@ def _propose_at(
     n_spare = math.ceil(_VECTORS / field[0].size)
     votes = scratch((_N_BINS + n_spare, len(rows), len(cols)), np.uint8)
     _vote(field.reshape(2, -1), votes.reshape(len(votes), -1))
+    if covered is not None:
+        votes[:, covered(cols + 1j * rows[:, None])] = _COVERED_VOTE
 
     found = []
     n_cells = (bottom - top) * (right - left)

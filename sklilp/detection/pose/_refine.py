@@ -11,7 +11,7 @@ from sklilp.detection.pose._limits import Limits
 from sklilp.detection.pose._propose import Proposals
 from sklilp.detection.pose._pyramid import Pyramid
 from sklilp.detection.pose._scene import Pyramids
-from sklilp.detection.pose._sieve import Budget, Sieve, distinct, mix_merit, shortlist
+from sklilp.detection.pose._sieve import Budget, Sieve, distinct, shortlist, smallness
 from sklilp.detection.pose._warp import AFFINE, CUBIC, QUADRATIC, RIGID, Warps
 from sklilp.detection.pose.solid._cascade import SolidFits, polish_solid, sift_solid
 
@@ -23,6 +23,9 @@ _SIEVES = (
 )
 _SAME_FIT = 0.02  # sizes, within which two polished fits are one
 
+# A pose's merit mixes the share of its edges that align with its coarse response:
+# alignment finds edges in any clutter, and the response does not.
+_RESPONSE_WEIGHT = 0.4
 _HOPELESS = 0.35  # merit
 _SMALL, _SMALLNESS_PRICE = 24, 0.15  # Under so many pixels, anything fits more easily.
 _BENDING_PRICE = 0.03  # in share of edges
@@ -63,8 +66,7 @@ def refine(
         if isinstance(model, Model):
             sifted[index] = _sift(pyramids.planes, model, own, bank.limits, budget)
         else:
-            gradients = pyramids.log_gradients
-            sifted[index] = sift_solid(gradients, model, own, bank.limits, budget)
+            sifted[index] = sift_solid(pyramids, model, own, bank.limits, budget)
 
     polished: dict[int, Fits | SolidFits] = {}
     for index, fits in _unbeaten(sifted).items():
@@ -72,8 +74,7 @@ def refine(
         if isinstance(model, Model):
             polished[index] = _polish(pyramids.planes, model, fits)
         else:
-            gradients = pyramids.log_gradients
-            polished[index] = polish_solid(gradients, model, fits, budgets[index])
+            polished[index] = polish_solid(pyramids, model, fits, budgets[index])
     return polished
 
 
@@ -122,12 +123,8 @@ def _sift(
 
 
 def _merit(share: FloatArray, responses: FloatArray, warps: Warps) -> FloatArray:
-    return mix_merit(share, responses) - _SMALLNESS_PRICE * smallness(warps, _SMALL)
-
-
-def smallness(warps: Warps, usual: float) -> FloatArray:
-    """Return the log of how much smaller than `usual` pixels the objects are, or 0."""
-    return np.maximum(np.log(usual / warps.size), 0)
+    mixed = share + _RESPONSE_WEIGHT * (responses - share)
+    return mixed - _SMALLNESS_PRICE * smallness(warps, _SMALL)
 
 
 def _is_beaten(fits: Fits | SolidFits, rivals: Warps, merits: FloatArray) -> BoolArray:

@@ -22,7 +22,7 @@ from sklilp.detection.pose._score import EQUAL_WEIGHTS, log_odds, to_score
 from sklilp.detection.pose._select import MAX_OVERLAP, choose, objects_of
 from sklilp.detection.pose._sieve import Budget
 from sklilp.detection.pose._verify import FIT, join, verify
-from sklilp.detection.pose.solid._views import SolidModel
+from sklilp.detection.pose.solid._views import SolidModel, variety
 
 # One unit of effort serves a square of so many pixels or sizes, whichever is larger.
 _EFFORT_PIXELS, _EFFORT_SIZES = 256, 5
@@ -70,7 +70,7 @@ def _budget(model: Model | SolidModel, bank: Bank, tile: Tile) -> Budget:
     area = math.prod(tile.shape)
     if isinstance(model, SolidModel):
         effort = max(area / _SOLID_EFFORT_PIXELS**2, _LEAST_EFFORT)
-        return Budget(effort, room=effort * _SOLID_ROOM)
+        return Budget(effort * variety(model), room=effort * _SOLID_ROOM)
     effort = max(1, area / max(_EFFORT_PIXELS, _EFFORT_SIZES * model.size) ** 2)
     # Fewer poses bring fewer false proposals.
     effort *= max(math.sqrt(bank.limits.breadth), _LEAST_EFFORT)

@@ -10,6 +10,7 @@ from sklilp._core import Table, Tile, batches, map_items, split_into_tiles
 from sklilp.detection.pose._bank import Bank, Model
 from sklilp.detection.pose._edges import to_planes
 from sklilp.detection.pose._locate import locate
+from sklilp.detection.pose._piles import look_behind
 from sklilp.detection.pose._propose import Proposals, Template, propose
 from sklilp.detection.pose._pyramid import Pyramid
 from sklilp.detection.pose._rounds import (
@@ -38,7 +39,7 @@ from sklilp.detection.pose._verify import join, reread_hidden
 from sklilp.detection.pose._warp import Warps
 from sklilp.detection.pose.solid._cues import FINEST_RESOLUTION
 from sklilp.detection.pose.solid._planes import take_gradients, to_log_planes
-from sklilp.detection.pose.solid._views import SolidModel
+from sklilp.detection.pose.solid._views import NOISE_OF_VOTES, SolidModel
 
 _TILE_PIXELS, _TILE_SIZES = 384, 13  # A tile's side is at most the larger of these.
 _ENLARGEMENT = 1.15  # by which the finest view may be finer than the pyramid
@@ -48,7 +49,6 @@ _SCALE_SLACK = 1.05  # by which a measured scale may stray out of range
 # By default a solid is sought from this share of a scene's short side, within these
 # bounds in pixels.
 _SOLIDS_ACROSS, _SMALLEST_SOLID = 9, (28, 48)
-_SOLID_NOISE = 0.015  # the gradient of the log planes under which an edge hardly votes
 
 _WORTH_LOCATING = 0.35  # the score from which a pose is refined at full resolution
 _LOCATE_BATCH = 32  # fits
@@ -81,6 +81,8 @@ def scan(
         for index, progress in zip(crowded, results, strict=True):
             searched[index] = progress
     fits = join(*(progress.fits for progress in searched))
+    if of_solids := _by_kind(bank, templates)[1]:
+        fits = look_behind(pyramids, bank, of_solids, tiles, fits, n_jobs)
 
     reread_hidden(pyramids, bank, fits)
     _locate_best(scene, units, pyramids.planes, bank, fits)
@@ -143,7 +145,7 @@ def _by_kind(bank: Bank, templates: list[Template]) -> list[list[Template]]:
 def _first_round(
     pyramids: Pyramids, bank: Bank, templates: list[Template], tile: Tile
 ) -> Progress:
-    sources = (pyramids.planes, 0.0), (pyramids.log_planes, _SOLID_NOISE)
+    sources = (pyramids.planes, 0.0), (pyramids.log_planes, NOISE_OF_VOTES)
     proposals = Proposals.concatenate(
         propose(pyramid, tile, own, noise)
         for own, (pyramid, noise) in zip(_by_kind(bank, templates), sources, strict=True)

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._core import ComplexArray, FloatArray, IntArray, kernel
+from sklilp.detection.pose._warp import Warps
 
-# A pose's merit mixes the share of its edges that align with its coarse response:
-# alignment finds edges in any clutter, and the response does not.
-_RESPONSE_WEIGHT = 0.4
 _SURE = 0.72  # merit
 _SURE_PER_PLACE = 8  # Round and periodic objects fit in countless ways.
 
@@ -30,9 +28,9 @@ class Budget(NamedTuple):
     room: float  # for so many objects, which limits the sure ones
 
 
-def mix_merit(share: FloatArray, responses: FloatArray) -> FloatArray:
-    """Return the merit of poses, from their aligned edges and their responses."""
-    return share + _RESPONSE_WEIGHT * (responses - share)
+def smallness(warps: Warps, usual: float) -> FloatArray:
+    """Return the log of how much smaller than `usual` pixels the objects are, or 0."""
+    return np.maximum(np.log(usual / warps.size), 0)
 
 
 def shortlist(

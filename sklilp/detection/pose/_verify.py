@@ -10,16 +10,16 @@ from sklilp.detection.pose._cues import hue_distance, read_area, read_edges
 from sklilp.detection.pose._edges import gradients, match_edges
 from sklilp.detection.pose._overlap import Covers, find_overlaps, unrivalled
 from sklilp.detection.pose._pyramid import Pyramid
-from sklilp.detection.pose._refine import Fits, smallness
+from sklilp.detection.pose._refine import Fits
 from sklilp.detection.pose._scene import Pyramids
 from sklilp.detection.pose._score import CUES, SOLID_CUES, log_odds, to_score
 from sklilp.detection.pose._select import CANDIDATE, MAX_OVERLAP, objects_of
+from sklilp.detection.pose._sieve import smallness
 from sklilp.detection.pose._statistics import compare_statistics
 from sklilp.detection.pose._tones import ToneCues, read_tones
 from sklilp.detection.pose._warp import CUBIC, Warps
 from sklilp.detection.pose.solid._cascade import SolidFits
 from sklilp.detection.pose.solid._cues import GRID, read_solid
-from sklilp.detection.pose.solid._pose import Poses
 
 # A candidate, with the two warps from which its cues can be read again.
 FIT = np.dtype(
@@ -112,7 +112,13 @@ def _verify_pictures(pyramids: Pyramids, bank: Bank, fits: dict[int, Fits]) -> T
 
 
 def reread_hidden(pyramids: Pyramids, bank: Bank, table: Table) -> None:
-    """Give the fits that a likely object overlaps a reading as if it lay in front."""
+    """Give the fits that a likely object overlaps a reading as if it lay in front.
+
+    Solids need none, since they are sought anew behind such objects.
+    """
+    if table["is_solid"].all():
+        return
+    models: list[Any] = bank.models
     scores = _lenient_scores(table, bank)
     order = np.argsort(-scores, kind="stable")[: np.sum(scores > _HOPELESS)]
     objects = objects_of(table[order], bank)
@@ -123,25 +129,18 @@ def reread_hidden(pyramids: Pyramids, bank: Bank, table: Table) -> None:
     may_hide = likely & has_outline[table["model"][order]]
     is_settled = to_score(log_odds(table[order], bank.calibration)) > _CONVINCING
     is_settled[behind[likely[front] & (share > MAX_OVERLAP)]] = True  # displaced
-    partly = may_hide[front] & ~is_settled[behind]
+    partly = may_hide[front] & ~(is_settled | table["is_solid"][order])[behind]
     behind, front = order[behind[partly]], front[partly]
 
     for index in np.unique(table["model"][behind]):
-        model, own = bank.models[index], behind[table["model"][behind] == index]
+        model, own = models[index], behind[table["model"][behind] == index]
         own = np.unique(own)
-        grid = model.fine.grid if isinstance(model, Model) else GRID
-        for batch in batches(len(own), grid.shape, _BATCH):
+        for batch in batches(len(own), model.fine.grid.shape, _BATCH):
             rows = own[batch]
             fits, pairs = np.nonzero(rows[:, None] == behind)
             covers = Covers(objects, front[pairs], fits)
-            if isinstance(model, Model):
-                rigid, bent = Warps(table["rigid"][rows]), Warps(table["bent"][rows])
-                table["cues"][rows, 1] = _read(pyramids, model, rigid, bent, covers).cues
-            else:
-                poses = Poses(table["pose"][rows])
-                cues = read_solid(pyramids, model.mesh, poses, covers).cues
-                table["cues"][rows, 1] = _as_columns(cues, SOLID_CUES, len(rows))
-                table["cues"][rows, 0, SOLID_CUES.index("borrowed")] = cues["borrowed"]
+            rigid, bent = Warps(table["rigid"][rows]), Warps(table["bent"][rows])
+            table["cues"][rows, 1] = _read(pyramids, model, rigid, bent, covers).cues
 
 
 def _as_columns(named: dict[str, Any], names: list[str], n_fits: int) -> FloatArray:

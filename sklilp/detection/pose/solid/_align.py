@@ -1,7 +1,7 @@
 """Steps of refinement: move poses so that a solid's edges lie on the scene's."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from sklilp._core import ComplexArray, FloatArray, IntArray, inlined, kernel
 from sklilp.detection.pose._align import fill_system, solve, weigh
 from sklilp.detection.pose._edges import N_STEPS, REACH, match_lines
 from sklilp.detection.pose._pyramid import Pyramid, choose_level, interpolate, is_seen
+from sklilp.detection.pose._scene import Pyramids
 from sklilp.detection.pose.solid._mesh import Mesh
 from sklilp.detection.pose.solid._pose import (
     ASPECT,
@@ -28,16 +29,23 @@ from sklilp.detection.pose.solid._pose import (
 )
 from sklilp.detection.pose.solid._trace import IS_INNER, POINT, TANGENT, WEIGHT, Traced
 
-NOISE = 0.008  # the gradient of the log planes under which an edge counts half
+NOISE, _FAINT_OUTLINE = 0.008, 0.025  # gradients at which a crease and an outline count half
+SAME_COLOUR = 0.06  # the distance in the log planes that is mere grain
+BESIDE = 0.05  # sizes to either side of an outline, where colours are compared
+COLOUR_RESOLUTION = 40  # samples across the solid, at which they are read
+BRIGHTNESS_SHARE = 0.3  # in a difference of colour, for a solid's faces differ in it
+_CHANCE = 0.3  # the support that a crease finds anywhere
+_HIDDEN_PRICE = 0.25  # the share of an unseen outline that counts as not found
+_CREASE_MARK = 8  # in a signature, of where the creases lie, beside how edges run
 _INNER_WEIGHT = 0.5  # The light may hide a crease, but seldom an outline.
 
 # A step has the first seven numbers of a pose, and three for a turn about each axis.
 _N_UNKNOWNS, _TURN = 10, 7
-_N_INDEPENDENT = 30  # matches, as which all of a pose's count against what is expected
+_N_INDEPENDENT = 80  # matches, as which all of a pose's count against what is expected
 # The expected size of each: of the shift in sizes, and of zoom and stretch as logs.
-_STEPS = np.array([0.2, 0.2, 0.2, 0.25, 0.1, 0.1, 0.1, 0.25, 0.25, 0.25])
+_STEPS = np.array([0.2, 0.2, 0.2, 0.25, 0.15, 0.1, 0.1, 0.25, 0.25, 0.25])
 _PERSPECTIVE_SPREAD, _MOST_PERSPECTIVE = 0.1, 0.35
-_DEFORMATION_SPREAD, _MOST_DEFORMATION = 0.025, 0.15
+_DEFORMATION_SPREAD, _MOST_DEFORMATION = 0.022, 0.15
 _MOST_ZOOM = 0.3  # in one step, as a log
 
 
@@ -55,23 +63,30 @@ class Placed(NamedTuple):
     normals: ComplexArray  # outwards on the outline
 
 
+class Aligned(NamedTuple):
+    """Poses after some steps, and what is cheap to tell of each."""
+
+    poses: Poses
+    outline: FloatArray  # the share of it that lay close to edges before the last step
+    creases: FloatArray  # how many did so beyond chance, as a share of the outline
+    separation: FloatArray  # from 0 to 1, as its colour ends at its outline
+    signature: ComplexArray  # alike for poses that look alike, whatever their turn
+
+
 def align(
-    gradients: Pyramid,
+    pyramids: Pyramids,
     mesh: Mesh,
     poses: Poses,
     points: FloatArray,
     which: IntArray,
     steps: Sequence[Step],
-) -> tuple[Poses, FloatArray]:
-    """Take Gauss-Newton steps on poses, each with the traced `points` it is given.
-
-    Returns the new poses, and the share of the edges that lay close to like edges
-    before the last step.
-    """
-    numbers, shares = poses.numbers.copy(), np.empty(len(poses), np.float32)
+) -> Aligned:
+    """Take Gauss-Newton steps on poses, each with the traced `points` it is given."""
+    numbers, told = poses.numbers.copy(), np.empty((len(poses), 5), np.float32)
     schedule, which = np.array(steps, np.float64), which.astype(np.int64)
-    _align(gradients, mesh, points, which, schedule, numbers, shares)
-    return Poses(numbers), shares
+    sources = pyramids.log_planes, pyramids.log_gradients
+    _align(*sources, mesh, points, which, schedule, numbers, told)
+    return Aligned(Poses(numbers), *told.T[:3], told[:, 3] + 1j * told[:, 4])
 
 
 def place(mesh: Mesh, traced: Traced) -> Placed:
@@ -92,7 +107,7 @@ def match(gradients: Pyramid, mesh: Mesh, traced: Traced, step: Step) -> FloatAr
     placed = np.empty((_N_PLACED, n_points), np.float32)
     for pose, points, out in zip(traced.poses.numbers, traced.points, found, strict=True):
         _place(mesh.half_height, pose, points, placed)
-        _match(gradients, pose, placed, *map(float, step), out)
+        _match(gradients, pose, points, placed, *map(float, step), out)
     return found
 
 
@@ -102,13 +117,14 @@ _X, _Y, _Z, _U, _V, _NX, _NY, _N_PLACED = range(8)
 
 @kernel
 def _align(
+    planes: Pyramid,
     gradients: Pyramid,
     mesh: Mesh,
     points: FloatArray,
     which: IntArray,
     schedule: FloatArray,
     poses: FloatArray,
-    shares: FloatArray,
+    told: FloatArray,
 ) -> None:
     n_points = points.shape[2]
     placed = np.empty((_N_PLACED, n_points), np.float32)
@@ -126,16 +142,88 @@ def _align(
         for s in range(len(schedule)):
             resolution, tolerance = schedule[s, 0], schedule[s, 1]
             _place(mesh.half_height, pose, own, placed)
-            pitch = _match(gradients, pose, placed, resolution, tolerance, found)
+            pitch = _match(gradients, pose, own, placed, resolution, tolerance, found)
             for p in range(n_points):
                 col, row = pose[ZOOM] * placed[_U, p], pose[ZOOM] * placed[_V, p]
                 pulls[p] = is_seen(gradients, complex(pose[COL] + col, pose[ROW] + row))
-            shares[k] = weigh(found, weights, tolerance, pulls)
+            if s == len(schedule) - 1:
+                told[k, 0], told[k, 1] = _support(own, found, tolerance, pulls)
+            weigh(found, weights, tolerance, pulls)
             for p in range(n_points):
                 found[0, p] *= np.float32(pitch / pose[SIZE])
             _differentiate(mesh, pose, own, placed, jacobian)
             fill_system(jacobian, pulls, found[0], system)
             _step(mesh, pose, tolerance / resolution, system)
+        _place(mesh.half_height, pose, own, placed)
+        told[k, 2] = _separate(planes, pose, own[IS_INNER], placed)
+        signature = 0j
+        for p in range(n_points):
+            doubled = complex(placed[_NX, p], placed[_NY, p])
+            doubled *= doubled
+            at = complex(placed[_U, p], placed[_V, p]) * (pose[ZOOM] / pose[SIZE])
+            mark = _CREASE_MARK * own[IS_INNER, p] * at + doubled * (1 + 0.5 * doubled)
+            signature += weights[p] * mark
+        told[k, 3], told[k, 4] = signature.real, signature.imag
+
+
+@inlined
+def _support(
+    points: FloatArray, found: FloatArray, tolerance: float, seen: FloatArray
+) -> tuple[float, float]:
+    """Return the `outline` and `creases` of `Aligned`."""
+    outline, creases, length = 0.0, 0.0, 1e-6
+    for p in range(len(seen)):
+        miss = found[0, p] / tolerance
+        close = found[1, p] / (1 + miss * miss)
+        if points[IS_INNER, p]:
+            creases += seen[p] * points[WEIGHT, p] * (close - _CHANCE)
+        else:
+            outline += seen[p] * close
+            length += 1 if seen[p] else _HIDDEN_PRICE
+    return outline / length, creases / length
+
+
+@kernel
+def _separate(
+    planes: Pyramid, pose: FloatArray, inner: FloatArray, placed: FloatArray
+) -> float:
+    """Tell how much farther from the solid's colour it is just outside than inside."""
+    n = len(inner)
+    level, unit = choose_level(planes, pose[SIZE] / COLOUR_RESOLUTION)
+    rows, cols = np.empty(2 * n, np.float32), np.empty(2 * n, np.float32)
+    weights, total = np.empty(n, np.float32), 1e-6
+    centre = complex(pose[COL], pose[ROW])
+    for p in range(n):
+        at = centre + pose[ZOOM] * complex(placed[_U, p], placed[_V, p])
+        weights[p] = (1 - inner[p]) * is_seen(planes, at)
+        total += weights[p]
+        out = BESIDE * pose[SIZE] * complex(placed[_NX, p], placed[_NY, p])
+        at -= planes.grid.corner
+        rows[p], rows[n + p] = (at - out).imag / unit, (at + out).imag / unit
+        cols[p], cols[n + p] = (at - out).real / unit, (at + out).real / unit
+    colours = np.empty((len(planes.pixels), 2 * n), np.float32)
+    interpolate(planes, level, rows, cols, colours, np.int64(0))
+    squares, apart = rows, np.float32(0)
+    for p in range(2 * n):
+        squares[p] = 0
+    for k, plane in enumerate(colours):
+        mean, gain = np.float32(0), np.float32(1 if k else BRIGHTNESS_SHARE**2)
+        for p in range(n):
+            mean += weights[p] * plane[p]
+        mean /= np.float32(total)
+        for p in range(2 * n):
+            squares[p] += gain * (plane[p] - mean) * (plane[p] - mean)
+    for p in range(n):
+        inside, outside = np.sqrt(squares[p]), np.sqrt(squares[n + p])
+        apart += weights[p] * separation(inside, outside)
+    return float(apart / total)
+
+
+@inlined
+def separation(inside: Any, outside: Any) -> Any:
+    """Compare two distances from a solid's colour: up to 1 if the second is greater."""
+    excess = np.maximum(outside - inside, np.float32(0))
+    return excess / (inside + outside + np.float32(SAME_COLOUR))
 
 
 @kernel
@@ -160,6 +248,7 @@ def _place(
 def _match(
     gradients: Pyramid,
     pose: FloatArray,
+    points: FloatArray,
     placed: FloatArray,
     resolution: float,
     tolerance: float,
@@ -179,11 +268,13 @@ def _match(
         for p in range(n_points):
             xs[p] = col + zoom * placed[_U, p] + out * nx[p]
             ys[p] = row + zoom * placed[_V, p] + out * ny[p]
+    floors = np.empty(n_points, np.float32)
     for p in range(n_points):
-        either[p] = -1
+        faintest = NOISE if points[IS_INNER, p] else _FAINT_OUTLINE
+        either[p], floors[p] = -1, faintest * faintest
     lines = np.empty((2, N_STEPS, n_points), np.float32)
     interpolate(gradients, level, rows, cols, lines.reshape(2, len(rows)), np.int64(0))
-    match_lines(lines, nx, ny, either, 1.0, tolerance, NOISE * NOISE, found)
+    match_lines(lines, nx, ny, either, 1.0, tolerance, floors, found)
     return float(pitch)
 
 

@@ -4,28 +4,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import FloatArray
+from sklilp._core import ComplexArray, FloatArray
 from sklilp.detection.pose._limits import Limits
 from sklilp.detection.pose._propose import Proposals
-from sklilp.detection.pose._pyramid import Pyramid
-from sklilp.detection.pose._sieve import Budget, Sieve, mix_merit, shortlist
+from sklilp.detection.pose._scene import Pyramids
+from sklilp.detection.pose._sieve import Budget, Sieve, distinct, shortlist, smallness
 from sklilp.detection.pose._warp import Warps
-from sklilp.detection.pose.solid._align import Step, align
-from sklilp.detection.pose.solid._pose import ZOOM, Poses
+from sklilp.detection.pose.solid._align import Aligned, Step, align
+from sklilp.detection.pose.solid._pose import USUAL_SIZE, ZOOM, Poses
 from sklilp.detection.pose.solid._trace import trace
 from sklilp.detection.pose.solid._views import SolidModel
 
 # Many turns of a solid look alike, so poses differ only by place and size, and each
 # sieve lets a few pass that do not.
-_PROPOSED = Sieve(0.15, n_doubtful=900, n_sure=20, n_alike=10)
+_PROPOSED = Sieve(0.15, n_doubtful=900, n_sure=20, n_alike=16)
 _FIRST_STEPS = Step(24, 2), Step(24, 1.5), Step(32, 1.5)
-_ALIGNED = Sieve(0.1, n_doubtful=120, n_sure=6, n_alike=5)
-_SECOND_STEPS = Step(32, 1.5), Step(40, 1.5), Step(48, 1)
-_TRACED = Sieve(0.06, n_doubtful=40, n_sure=3, n_alike=3)
-_LAST_STEPS = Step(48, 1.5), Step(64, 1), Step(64, 1)
-_POLISHED = Sieve(0.04, n_doubtful=30, n_sure=2, n_alike=2)
-_N_POINTS = 48, 96  # for the second steps and the last
+_ALIGNED = Sieve(0.12, n_doubtful=70, n_sure=6, n_alike=7)
+_SECOND_STEPS = Step(28, 1.5), Step(36, 1.5), Step(48, 1.2)
+# A face that does not show yet has no edges to draw it into sight. So the best fits
+# start again, tipped by some degrees about a point some sizes in front of the centre.
+_RESTARTED = Sieve(0.15, n_doubtful=8, n_sure=1, n_alike=1)
+_TIP, _FRONT = 20, 0.35
+_TRACED = Sieve(0.1, n_doubtful=20, n_sure=3, n_alike=4)
+_LAST_STEPS = Step(40, 1.5), Step(56, 1), Step(64, 1)
+_POLISHED = Sieve(0.08, n_doubtful=12, n_sure=2, n_alike=3)
+_N_POINTS = 56, 96  # for the second steps and the last
+_SAME_LOOK = 0.04  # in sizes and in signatures, within which two fits are one
 
+# Alignment finds edges in any clutter, so a merit also asks for a thing of one colour.
+_OUTLINE_GAIN, _CREASE_GAIN, _SEPARATION_GAIN, _RESPONSE_GAIN = 0.6, 0.4, 0.3, 0.1
+_SMALLNESS_PRICE = 0.08  # Clutter offers more places to a small solid.
 _HOPELESS = 0.35  # merit
 _SCALE_SLACK, _ANGLE_SLACK = 1.15, 10  # by which a rough fit may stray out of range
 
@@ -36,6 +44,7 @@ class SolidFits(NamedTuple):
     poses: Poses
     merit: FloatArray
     responses: FloatArray  # of the proposals that they began as
+    signature: ComplexArray
 
     @property
     def rigid(self) -> Warps:
@@ -44,13 +53,23 @@ class SolidFits(NamedTuple):
     def take(self, which: Any) -> "SolidFits":
         return SolidFits(*(field[which] for field in self))
 
+    def join(self, others: "SolidFits") -> "SolidFits":
+        numbers = np.concatenate([self.poses.numbers, others.poses.numbers])
+        rest = map(np.concatenate, zip(self[1:], others[1:], strict=True))
+        return SolidFits(Poses(numbers), *rest)
+
     def sieve(self, sieve: Sieve, budget: Budget) -> "SolidFits":
-        places = self.poses.shift, self.poses.size + 0j
-        return self.take(shortlist(*places, self.merit, sieve, budget))
+        """Return the fits that pass, each look only once."""
+        fits = self.take(np.argsort(-self.merit, kind="stable")[: np.sum(self.merit > _HOPELESS)])
+        looks = fits.poses.size * (1 + fits.signature)
+        doubtful, n = np.zeros(len(looks)), len(looks)
+        fits = fits.take(distinct(fits.poses.shift, looks, doubtful, _SAME_LOOK, 1, n)[0])
+        places = fits.poses.shift, fits.poses.size + 0j
+        return fits.take(shortlist(*places, fits.merit, sieve, budget))
 
 
 def sift_solid(
-    gradients: Pyramid,
+    pyramids: Pyramids,
     model: SolidModel,
     proposals: Proposals,
     limits: Limits,
@@ -61,28 +80,31 @@ def sift_solid(
     keep = shortlist(shifts, np.abs(turns) + 0j, responses, _PROPOSED, budget)
     _, views, shifts, turns, responses = proposals.take(keep)
     poses, points = model.views.poses[views].moved(shifts, turns), model.views.points
-    poses, share = align(gradients, model.mesh, poses, points, views, _FIRST_STEPS)
-    fits = SolidFits(poses, mix_merit(share, responses), responses)
+    fits = _as_fits(align(pyramids, model.mesh, poses, points, views, _FIRST_STEPS), responses)
 
     fits = fits.sieve(_ALIGNED, budget)
-    fits = _retrace(gradients, model, fits, _N_POINTS[0], _SECOND_STEPS)
-    is_kept = fits.merit > _HOPELESS
-    is_kept &= limits.allow_angles(fits.poses.angle, _ANGLE_SLACK)
+    fits = _retrace(pyramids, model, fits, _N_POINTS[0], _SECOND_STEPS)
+    best = fits.sieve(_RESTARTED, budget)
+    starts = best.take(np.repeat(np.arange(len(best.merit)), 4))
+    starts = starts._replace(poses=best.poses.tipped(_TIP, _FRONT))
+    fits = fits.join(_retrace(pyramids, model, starts, _N_POINTS[0], _SECOND_STEPS))
+
+    is_kept = limits.allow_angles(fits.poses.angle, _ANGLE_SLACK)
     scales = fits.poses.numbers[:, ZOOM] / model.unit
     is_kept &= limits.of_solids().allow_scales(scales, _SCALE_SLACK)
     return fits.take(is_kept).sieve(_TRACED, budget)
 
 
 def polish_solid(
-    gradients: Pyramid, model: SolidModel, fits: SolidFits, budget: Budget
+    pyramids: Pyramids, model: SolidModel, fits: SolidFits, budget: Budget
 ) -> SolidFits:
     """Align the fits finely, by more points."""
-    fits = _retrace(gradients, model, fits, _N_POINTS[1], _LAST_STEPS)
+    fits = _retrace(pyramids, model, fits, _N_POINTS[1], _LAST_STEPS)
     return fits.sieve(_POLISHED, budget)
 
 
 def _retrace(
-    gradients: Pyramid,
+    pyramids: Pyramids,
     model: SolidModel,
     fits: SolidFits,
     n_points: int,
@@ -90,5 +112,11 @@ def _retrace(
 ) -> SolidFits:
     poses, points = trace(model.mesh, fits.poses, n_points)
     own = np.arange(len(poses))
-    poses, share = align(gradients, model.mesh, poses, points, own, steps)
-    return SolidFits(poses, mix_merit(share, fits.responses), fits.responses)
+    return _as_fits(align(pyramids, model.mesh, poses, points, own, steps), fits.responses)
+
+
+def _as_fits(aligned: Aligned, responses: FloatArray) -> SolidFits:
+    merit = _OUTLINE_GAIN * aligned.outline + _CREASE_GAIN * aligned.creases
+    merit = merit + _SEPARATION_GAIN * aligned.separation + _RESPONSE_GAIN * responses
+    merit -= _SMALLNESS_PRICE * smallness(aligned.poses.rigid, USUAL_SIZE)
+    return SolidFits(aligned.poses, merit, responses, aligned.signature)

@@ -10,7 +10,6 @@ import numpy as np
 
 from sklilp._core import BoolArray, FloatArray, blur
 from sklilp.detection.pose._cues import weighted_mean
-from sklilp.detection.pose._overlap import Covers
 from sklilp.detection.pose._pyramid import Grid
 from sklilp.detection.pose._scene import Pyramids
 from sklilp.detection.pose.solid._align import NOISE, Step, match, place
@@ -53,7 +52,7 @@ class SolidReading(NamedTuple):
 
 
 def read_solid(
-    pyramids: Pyramids, mesh: Mesh, poses: Poses, covers: Covers | None = None
+    pyramids: Pyramids, mesh: Mesh, poses: Poses
 ) -> SolidReading:
     """Read the cues. What is off the scene or behind `covers` is left out of them."""
     traced = trace(mesh, poses, _N_POINTS)
@@ -62,10 +61,7 @@ def read_solid(
     size, n = poses.size[:, None], len(poses)
     pitch = poses.size / _RESOLUTION
 
-    def visible(at):
-        seen = pyramids.log_planes.sees_at(at)
-        return seen if covers is None else seen * ~covers.hide(at)
-
+    visible = pyramids.log_planes.sees_at
     seen = visible(places)
     inner = points[:, IS_INNER]
     whole = 1 - inner
@@ -95,9 +91,8 @@ def read_solid(
     c["crease_support"] = (np.vecdot(both, creases) + 1) / (creases.sum(1) + 4)
     c["smooth"] = weighted_mean(points[:, IS_SMOOTH], whole)
     c["hidden"] = -np.log(np.maximum(outline.sum(1) / length, _LEAST_SEEN))
-    c["borrowed"] = 0 * length
-    if covers is not None:
-        c["borrowed"] = weighted_mean(covers.hide(places), whole * found)
+    c["much_hidden"] = c["hidden"] ** 2
+    c["freedom"] = 0 * length + np.log(mesh.stretch[1] / mesh.stretch[0]) ** 0.5
 
     g = pyramids.log_gradients.sample_at(places, pitch)
     steep = np.hypot(g[:, 0], g[:, 1])
@@ -124,7 +119,8 @@ def read_solid(
     def norm(x):
         return np.sqrt((x**2).sum(1))
     inside, outside = (pyramids.log_planes.sample_at(places + side * _BESIDE * size * normals, pitch) - mean for side in (-1, 1))
-    a, b = norm(inside), norm(outside)
+    gains = np.float32([0.3, 1, 1])[: colours.shape[1], None]
+    a, b = norm(gains * inside), norm(gains * outside)
     apart = np.maximum(b - a, 0) / (a + b + _SAME_COLOUR)
     c["separation"] = weighted_mean(apart, outline)
     c["weakest_separation"] = weakest(apart)
@@ -139,7 +135,8 @@ def read_solid(
     c["mottling"] = np.log((weighted_mean(hue, core) + 0.02) / unit)
     spread = weighted_mean(norm(centred), core)
     c["spread"] = np.log((spread + 0.02) / unit)
-    alike = np.exp(-0.5 * (norm(centred) / (1.5 * spread + _SAME_COLOUR)[:, None]) ** 2)
+    far = norm(gains * centred)
+    alike = np.exp(-0.5 * (far / (1.5 * weighted_mean(far, core) + _SAME_COLOUR / 2)[:, None]) ** 2)
     c["spill"] = weighted_mean(alike, near)
     c["repeats"] = weighted_mean(alike, ground)
     c["has_colour"] = 0 * unit + (colours.shape[1] > 1)
@@ -169,6 +166,9 @@ def read_solid(
     c["unshaded"] = np.log((np.sqrt(np.maximum(variance - explained, 0)) + 0.02) / unit)
     c["relief"] = np.log(np.sqrt(np.maximum(explained, 0)) + 0.02) + 3
     c["flatness"] = np.exp(-5 * np.trace(gram, axis1=1, axis2=2))
+    c["unlit"] = c["smooth"] * np.exp(-explained / 0.05**2)
+    c["lit"] = c["smooth"] * c["shading"]
+    c["mesh_colour"] = np.log(norm(mean[:, 1:, 0]) + 0.1) + 2.3
 
     probes = np.hstack([local + side * 1j * _BEYOND * normals for side in (-1, 1)])
     cells = (probes - GRID.corner) / GRID.pitch + (0.5 + 0.5j)

@@ -20,7 +20,7 @@ def to_log_planes(channels: FloatArray) -> FloatArray:
     if len(planes) == 3:
         # Luminance alone would make a pure blue seem much more vivid than a yellow.
         planes[0] = (channels[0] + channels[1] + channels[2]) / 3
-        planes[1:] *= _HUE_GAIN / (np.abs(channels).max(axis=0) + _DARK)
+        planes[1:] *= _HUE_GAIN / (np.abs(channels).max(axis=0) + _DARK / 2)
     planes[0] = np.arcsinh(planes[0] / (2 * _DARK))
     return planes
 

@@ -22,7 +22,7 @@ ASPECT, SHEAR = 5, 6  # a stretch along the scene's rows, and along its diagonal
 SIZE = 7  # pixels across the circle round the centre that holds the outline
 ROTATION, N_NUMBERS = 8, 17
 
-USUAL_PERSPECTIVE = 0.1
+USUAL_PERSPECTIVE, USUAL_SIZE = 0.13, 100
 
 # The columns that a table of detections gains for solids.
 FIELDS = "tilt", "spin", "stretch", "perspective", "aspect", "shear"
@@ -76,12 +76,12 @@ class Poses:
     @property
     def angle(self) -> FloatArray:
         """Degrees from up to the solid's y axis, counter-clockwise as displayed."""
-        matrices = self._matrices()
+        matrices = self.matrices
         return np.degrees(np.arctan2(-matrices[:, 0, 1], matrices[:, 1, 1]))
 
     def columns(self) -> dict[str, FloatArray]:
         """Return the `FIELDS` of a table."""
-        x, y, z = self._matrices()[:, 2].T  # the line of sight, as the solid has it
+        x, y, z = self.matrices[:, 2].T  # the line of sight, as the solid has it
         tilt, spin = np.degrees([np.arcsin(y.clip(-1, 1)), np.arctan2(-x, z)])
         rest = self.numbers[:, [STRETCH, PERSPECTIVE, ASPECT, SHEAR]].T
         return dict(zip(FIELDS, [tilt, spin % 360, *rest], strict=True))
@@ -92,12 +92,27 @@ class Poses:
         numbers[:, COL], numbers[:, ROW] = shifts.real, shifts.imag
         numbers[:, ZOOM] *= sizes / self.size
         numbers[:, SIZE] = sizes
-        right, up = self._matrices().swapaxes(0, 1)[:2]
+        right, up = self.matrices.swapaxes(0, 1)[:2]
         turned = (right + 1j * up) * (turns.conj() / sizes)[:, None]
         numbers[:, ROTATION : ROTATION + 6] = np.hstack([turned.real, turned.imag])
         return type(self)(numbers)
 
-    def _matrices(self) -> FloatArray:
+    def tipped(self, degrees: float, depth: float) -> Self:
+        """Return each pose tipped four ways, about a point `depth` sizes in front."""
+        ways = np.tile([1, 1j, -1, -1j], len(self))  # in which that point would move
+        numbers = np.repeat(self.numbers, 4, axis=0)
+        axes = np.column_stack([ways.imag, ways.real, 0 * ways.real])
+        turns = Rotation.from_rotvec(degrees * axes, degrees=True).as_matrix()
+        matrices = turns @ numbers[:, ROTATION:].reshape(-1, 3, 3)
+        numbers[:, ROTATION:] = matrices.reshape(-1, 9)
+        moves = ways * depth * np.sin(np.radians(degrees)) * numbers[:, SIZE]
+        numbers[:, COL] -= moves.real
+        numbers[:, ROW] -= moves.imag
+        return type(self)(numbers)
+
+    @property
+    def matrices(self) -> FloatArray:
+        """The (n, 3, 3) rotations."""
         return self.numbers[:, ROTATION:].reshape(-1, 3, 3)
 
 

@@ -25,12 +25,14 @@ _SLIMMEST = 0.1  # A view narrower than this share of its length is only a line.
 _BLUR = 0.055  # sizes
 _RINGS, _HARMONICS = np.arange(0.1, 0.51, 0.08), np.arange(-10, 11)
 _N_TURNS = 64  # in the plane, at which they are compared
-_ALIKE = 0.9  # the correlation from which one view stands for another
+_ALIKE = 0.92  # the correlation from which one view stands for another
+_USUAL_VIEWS, _VARIETIES = 16, (0.4, 1.2)
 
 _CELLS = 12.5 * 2 ** np.array([0, 0.25])  # across a template, twice in half an octave
 _SIZE_STEP = 2**0.25
 _SMALLEST, _LARGEST = 16, 2**14  # pixels
 _QUOTA = Quota(share=0.004, count=12, n_angles=1)
+NOISE_OF_VOTES = 0.015  # the gradient of the log planes under which an edge hardly votes
 
 
 class SolidModel(NamedTuple):
@@ -42,6 +44,11 @@ class SolidModel(NamedTuple):
     unit: float  # the zoom at a scale of 1
     views: Traced  # upright, at the origin
     has_outline: bool = True
+
+
+def variety(model: SolidModel) -> float:
+    """Return the share of the usual effort that a solid needs: less for few views."""
+    return float(np.clip(math.sqrt(len(model.views.poses) / _USUAL_VIEWS), *_VARIETIES))
 
 
 def mesh_of(solid: Solid, is_mirrored: bool) -> Mesh:
