@@ -15,7 +15,12 @@ from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_solid_scenes
 BASIC = "cube", "cylinder", "sphere"
 SIX_GEONS = "cylinder", "cone", "barrel", "cuboid", "pyramid", "bent_cuboid"
 # The set labels a cylinder with this top left corner where there is none.
-SPURIOUS = {'024.jpg': [0, 324], '074.jpg': [0, 2], '096.jpg': [223, 0], '122.jpg': [120, 2]}
+SPURIOUS = {
+    "024.jpg": [0, 324],
+    "074.jpg": [0, 2],
+    "096.jpg": [223, 0],
+    "122.jpg": [120, 2],
+}
 # scikit-image's bundled photographs, less coffee (a cup) and coins.
 PHOTOGRAPHS = (
     *("astronaut", "brick", "camera", "cat", "cell", "clock", "grass", "gravel"),
@@ -39,8 +44,9 @@ def from_box(model, top, left, bottom, right):
 
 def from_table(names, table):
     """Return the truth of a rendered scene, for those of its solids that are sought."""
-    boxes = table[["label", "top", "left", "bottom", "right"]].tolist()
-    return [from_box(names.index(x), *box) for x, *box in boxes if x in names]
+    sides = np.maximum(table["bottom"] - table["top"], table["right"] - table["left"])
+    rows = zip(table["label"], table["row"], table["col"], sides, strict=True)
+    return [(names.index(label), *rest) for label, *rest in rows if label in names]
 
 
 def photographs_of_solids(data, with_spurious=False):
@@ -108,7 +114,8 @@ def drawn_solids(grounds, rng):
         spots = ndimage.gaussian_filter(spots, rng.uniform(0.7, 3))
         scene = scene ** rng.uniform(0.5, 1)  # A softer light shows creases less.
         scene *= 1 + 0.12 * rng.random() ** 3 * (spots / spots.std())[..., None]
-        scene = scene.mean(axis=2) if index % 7 < 2 else scene
+        if index % 7 < 2:
+            scene = scene.mean(axis=2)
         yield Case(names, degrade(scene, rng, 1.5), from_table(list(names), table))
 
 

@@ -69,7 +69,9 @@ def _shape(name: str) -> _Shape:
         latitude = np.pi * _ALONG
         return _Shape(_CIRCLE, 0.27 * np.sin(latitude), -0.27 * np.cos(latitude), 0, 0)
     if name == "torus":
-        return _Shape(_CIRCLE, np.full_like(_ALONG, 0.09), 1.4 * (_ALONG - 0.5), 360, 35)
+        return _Shape(
+            _CIRCLE, np.full_like(_ALONG, 0.09), 1.4 * (_ALONG - 0.5), 360, 35
+        )
     if name == "cross":
         return _Shape(_CROSS, np.full(2, 0.3), np.array([-0.07, 0.07]), 0, 58)
     if name == "cube":

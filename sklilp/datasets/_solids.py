@@ -226,7 +226,7 @@ def _draw(
     shadow = ndimage.uniform_filter(shadow, 1 + int(3 * _SHADOW_BLUR * size))
     scene *= 1 - _SHADOW_DEPTH * shadow[..., None]
     scene[rows, cols] *= 1 - cover
-    scene[rows, cols] += shading * _colour(rng, saturation=(0.3, 0.9))
+    scene[rows, cols] += shading * _colour(rng, saturation=(0, 0.9))
     return {
         "row": (side - 1) / 2 + rows.start - box[0].start,
         "col": (side - 1) / 2 + cols.start - box[1].start,

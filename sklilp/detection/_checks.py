@@ -25,12 +25,16 @@ def find_solids(X: Any) -> dict[int, Solid]:
         raise ValueError("X must be a list of models, but is a lone mesh. Pass [mesh].")
     holds_objects = getattr(X, "dtype", None) == np.dtype(object)
     solids = {}
-    for index, model in enumerate(X if isinstance(X, Sequence) or holds_objects else ()):
+    for index, model in enumerate(
+        X if isinstance(X, Sequence) or holds_objects else ()
+    ):
         try:
             if (solid := as_solid(model)) is not None:
                 solids[index] = solid
         except ValueError as error:
-            raise ValueError(f"Model {index} is a mesh that cannot be used. {error}") from None
+            raise ValueError(
+                f"Model {index} is a mesh that cannot be used. {error}"
+            ) from None
     return solids
 
 

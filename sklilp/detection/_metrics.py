@@ -155,7 +155,9 @@ def _total(objects: _Objects) -> int:
 def _pairs(objects: _Objects, found: _Objects, tolerance: Tolerance, table: Any) -> int:
     pairs = 0
     for label, places in found.items():
-        reach: Any = tolerance.get(label) if isinstance(tolerance, Mapping) else tolerance
+        reach: Any = (
+            tolerance.get(label) if isinstance(tolerance, Mapping) else tolerance
+        )
         if isinstance(reach, str) and reach == "box":
             reach = _box_sides(table, label)[:, None] / 4
         else:

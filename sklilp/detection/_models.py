@@ -89,7 +89,10 @@ def _mesh(models: Models, index: int, is_mirrored: bool) -> Any:
 def trace_solid(models: Models, row: Any, n_points: int) -> list[ComplexArray]:
     """Return points on the outline and on the creases of a solid that was found."""
     index = int(row["model"])
-    mesh, unit = _mesh(models, index, bool(row["mirrored"])), models.meshes[index]["size"] / 2
+    mesh, unit = (
+        _mesh(models, index, bool(row["mirrored"])),
+        models.meshes[index]["size"] / 2,
+    )
     return list(pose.trace_detection(mesh, unit, row, n_points))
 
 
@@ -108,8 +111,12 @@ def trace_edges(models: Models, row: dict[str, Any]) -> tuple[FloatArray, FloatA
             f"{list(pose.SOLID_FIELDS)}, as predict gives them."
         )
     else:
-        size = row["scale"] * max(row["stretch"], 1) * models.meshes[row["model"]]["size"]
-        lines = trace_solid(models, row, int(np.clip(_POINTS_PER_PIXEL * size, 200, 8000)))
+        size = (
+            row["scale"] * max(row["stretch"], 1) * models.meshes[row["model"]]["size"]
+        )
+        lines = trace_solid(
+            models, row, int(np.clip(_POINTS_PER_PIXEL * size, 200, 8000))
+        )
     outline, creases = (np.column_stack([line.imag, line.real]) for line in lines)
     return outline, creases
 

@@ -78,7 +78,9 @@ class Search(ABC):
         for model in np.unique(best["model"]):
             own = np.flatnonzero(best["model"] == model)
             if model in self.models.meshes:
-                outlines = (trace_solid(self.models, x, _N_TRACED)[0] for x in best[own])
+                outlines = (
+                    trace_solid(self.models, x, _N_TRACED)[0] for x in best[own]
+                )
                 boxes[own] = [bounding_boxes(x, scene.shape) for x in outlines]
                 continue
             for batch in batches(len(own), self.hulls[model].shape, _BATCH):

@@ -88,7 +88,9 @@ def build_bank(
                 solid = prepare_solid(model, index, is_mirrored, limits)
                 templates += build_solid_templates(len(prepared), solid, limits)
                 prepared.append(solid)
-                footprints.append(Footprints.of(np.ones((1, 1, 1)), Grid(0j, 1, (1, 1))))
+                footprints.append(
+                    Footprints.of(np.ones((1, 1, 1)), Grid(0j, 1, (1, 1)))
+                )
                 continue
             both = model, silhouette
             frame = build_frame(*(np.flip(x, -1) if is_mirrored else x for x in both))
@@ -96,7 +98,14 @@ def build_bank(
             prepared.append(picture := _prepare(frame, index, is_mirrored, n_scales))
             outline = picture.outline
             footprints.append(Footprints.of(outline.depth[None], outline.grid))
-    return Bank(prepared, templates, Footprints.concatenate(footprints), limits, n_scales, calibration)
+    return Bank(
+        prepared,
+        templates,
+        Footprints.concatenate(footprints),
+        limits,
+        n_scales,
+        calibration,
+    )
 
 
 def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Model:

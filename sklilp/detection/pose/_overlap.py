@@ -59,7 +59,9 @@ class Objects(NamedTuple):
 
     def radii(self) -> FloatArray:
         """Return how far each object reaches from its centre."""
-        return np.abs(self.footprints.bodies).max(axis=1)[self.which] * np.abs(self.turns)
+        return np.abs(self.footprints.bodies).max(axis=1)[self.which] * np.abs(
+            self.turns
+        )
 
     def cover(self, objects: IntArray, places: ComplexArray, depth: float) -> BoolArray:
         """Tell which of its own row of places lie over `depth` inside each object."""

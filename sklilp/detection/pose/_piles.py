@@ -71,7 +71,9 @@ def _hide(pyramid: Pyramid, objects: Objects) -> BoolArray:
         box = _around(centres[[index]], radii[[index]], shape)
         first = corner + pitch * complex(box.cols.start, box.rows.start)
         places = Grid(first, pitch, box.shape).points()[None]
-        known[box] &= ~objects.cover(np.array([index]), places, -HALO).reshape(box.shape)
+        known[box] &= ~objects.cover(np.array([index]), places, -HALO).reshape(
+            box.shape
+        )
     return known
 
 

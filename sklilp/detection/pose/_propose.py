@@ -191,9 +191,13 @@ def _pool_tensor(gradient: FloatArray, tensor: FloatArray) -> None:
 
 
 def propose(
-    pyramid: Pyramid, tile: Tile, templates: list[Template], noise: float = 0.0, covered: Cover | None = None
+    pyramid: Pyramid,
+    tile: Tile,
+    templates: list[Template],
+    noise: float = 0.0,
+    covered: Cover | None = None,
 ) -> Proposals:
-    """Find the peaks of the templates in a tile. 
+    """Find the peaks of the templates in a tile.
 
     Gradients under `noise` hardly count, and places that are `covered` count neither
     for a template nor against it.
@@ -206,7 +210,12 @@ def propose(
 
 
 def _propose_at(
-    pyramid: Pyramid, tile: Tile, pitch: float, templates: list[Template], noise: float, covered: Cover | None
+    pyramid: Pyramid,
+    tile: Tile,
+    pitch: float,
+    templates: list[Template],
+    noise: float,
+    covered: Cover | None,
 ) -> list[Proposals]:
     # Cells lie on one lattice for the whole scene, so each belongs to one tile.
     sides = tile.rows.start, tile.cols.start, tile.rows.stop, tile.cols.stop

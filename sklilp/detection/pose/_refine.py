@@ -154,7 +154,9 @@ def _polish(pyramid: Pyramid, model: Model, fits: Fits) -> Fits:
     bent = align(pyramid, model.fine, bent, CUBIC, (1.5, 1.0, 1.0))[0]
     # Many starts end in one fit.
     ends = bent.shift.copy(), bent.turn.copy(), fits.merit
-    return Fits(rigid, bent, fits.merit).take(distinct(*ends, _SAME_FIT, 1, len(bent))[0])
+    return Fits(rigid, bent, fits.merit).take(
+        distinct(*ends, _SAME_FIT, 1, len(bent))[0]
+    )
 
 
 def _settle(pyramid: Pyramid, model: Model, rigid: Warps) -> tuple[Warps, FloatArray]:

@@ -37,7 +37,7 @@ from sklilp.detection.pose._select import (
 )
 from sklilp.detection.pose._verify import join, reread_hidden
 from sklilp.detection.pose._warp import Warps
-from sklilp.detection.pose.solid._cues import FINEST_RESOLUTION
+from sklilp.detection.pose.solid._survey import FINEST_RESOLUTION
 from sklilp.detection.pose.solid._planes import take_gradients, to_log_planes
 from sklilp.detection.pose.solid._views import NOISE_OF_VOTES, SolidModel
 
@@ -121,7 +121,10 @@ def _read_pyramids(
         coarsest = _COARSEST * max(template.pitch for template in own)
         return read_pyramid(scene, units, pitch=pitch, coarsest=coarsest, mix=mix)
 
-    pyramids, (of_pictures, of_solids) = Pyramids(units.black), _by_kind(bank, templates)
+    pyramids, (of_pictures, of_solids) = (
+        Pyramids(units.black),
+        _by_kind(bank, templates),
+    )
     if of_pictures:
         pictures = (model for model in bank.models if isinstance(model, Model))
         finest = min(model.size * model.fine.grid.pitch for model in pictures)
@@ -130,7 +133,9 @@ def _read_pyramids(
     if of_solids:
         finest = min(abs(t.turns[0]) for t in of_solids) / FINEST_RESOLUTION
         planes = read(of_solids, finest, to_log_planes)
-        pyramids = pyramids._replace(log_planes=planes, log_gradients=take_gradients(planes))
+        pyramids = pyramids._replace(
+            log_planes=planes, log_gradients=take_gradients(planes)
+        )
     return pyramids
 
 
@@ -148,7 +153,9 @@ def _first_round(
     sources = (pyramids.planes, 0.0), (pyramids.log_planes, NOISE_OF_VOTES)
     proposals = Proposals.concatenate(
         propose(pyramid, tile, own, noise)
-        for own, (pyramid, noise) in zip(_by_kind(bank, templates), sources, strict=True)
+        for own, (pyramid, noise) in zip(
+            _by_kind(bank, templates), sources, strict=True
+        )
         if own
     )
     return run_round(pyramids, bank, begin(bank, tile, proposals))

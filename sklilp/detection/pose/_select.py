@@ -15,7 +15,7 @@ from sklilp.detection.pose._overlap import (
 )
 from sklilp.detection.pose._score import CUES, SOLID_CUES, log_odds, to_score
 from sklilp.detection.pose._warp import Warps
-from sklilp.detection.pose.solid._cues import GRID
+from sklilp.detection.pose.solid._survey import GRID
 from sklilp.detection.pose.solid._pose import FIELDS, N_NUMBERS, ZOOM, Poses
 
 CANDIDATE = np.dtype(

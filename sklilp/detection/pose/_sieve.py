@@ -55,7 +55,12 @@ def shortlist(
 
 @kernel
 def distinct(
-    shifts: ComplexArray, turns: ComplexArray, merit: FloatArray, gap: float, n_alike: int, quota: int
+    shifts: ComplexArray,
+    turns: ComplexArray,
+    merit: FloatArray,
+    gap: float,
+    n_alike: int,
+    quota: int,
 ) -> tuple[IntArray, IntArray]:
     """Return the ranked poses that differ enough, and how many better ones are near."""
     kept, n_better = np.empty(len(merit), np.int64), np.empty(len(merit), np.int64)
@@ -75,7 +80,9 @@ def distinct(
             unlike = (poses[2, j] - u) ** 2 + (poses[3, j] - v) ** 2
             n_near += apart < near
             n_same += (apart < same) & (unlike < same)
-        if n_same < n_alike and (n_near < _SURE_PER_PLACE + n_alike - 1 or merit[i] < _SURE):
+        if n_same < n_alike and (
+            n_near < _SURE_PER_PLACE + n_alike - 1 or merit[i] < _SURE
+        ):
             poses[0, n], poses[1, n], poses[2, n], poses[3, n] = x, y, u, v
             kept[n], n_better[n] = i, n_near
             n += 1

@@ -19,7 +19,9 @@ from sklilp.detection.pose._statistics import compare_statistics
 from sklilp.detection.pose._tones import ToneCues, read_tones
 from sklilp.detection.pose._warp import CUBIC, Warps
 from sklilp.detection.pose.solid._cascade import SolidFits
-from sklilp.detection.pose.solid._cues import GRID, read_solid
+from sklilp.detection.pose.solid._cues import read_solids
+from sklilp.detection.pose.solid._pose import Poses
+from sklilp.detection.pose.solid._survey import GRID, Survey, survey
 
 # A candidate, with the two warps from which its cues can be read again.
 FIT = np.dtype(
@@ -55,8 +57,13 @@ class Reading(NamedTuple):
 def verify(pyramids: Pyramids, bank: Bank, fits: dict[int, Any]) -> Table:
     """Return a table of type `FIT`, without the fits that the limits rule out."""
     pictures = {k: own for k, own in fits.items() if isinstance(own, Fits)}
-    solids = (_verify_solid(pyramids, bank, k, fits[k]) for k in fits if k not in pictures)
-    return join(_verify_pictures(pyramids, bank, pictures), *solids)
+    solids = {k: own for k, own in fits.items() if k not in pictures and len(own.poses)}
+    tables = [np.empty(0, FIT)]
+    if pictures:
+        tables.append(_verify_pictures(pyramids, bank, pictures))
+    if solids:
+        tables.append(_verify_solids(pyramids, bank, solids))
+    return join(*tables)
 
 
 def join(*tables: Table) -> Table:
@@ -64,18 +71,25 @@ def join(*tables: Table) -> Table:
     return np.concatenate([table.view(np.uint8) for table in tables]).view(FIT)
 
 
-def _verify_solid(pyramids: Pyramids, bank: Bank, index: int, fits: SolidFits) -> Table:
-    model: Any = bank.models[index]
-    table = np.zeros(len(fits.poses), FIT)
-    table["model"], table["is_solid"], table["similarity"] = index, True, np.nan
-    table["preference"] = -_MIRROR_PRICE * model.is_mirrored
+def _verify_solids(pyramids: Pyramids, bank: Bank, fits: dict[int, SolidFits]) -> Table:
+    models: list[Any] = bank.models
+    surveyed = Survey.concatenate(
+        survey(pyramids.log_gradients, models[index].mesh, own.poses)
+        for index, own in fits.items()
+    )
+    poses = Poses(surveyed.poses)
+    table = np.zeros(len(poses), FIT)
+    table["model"] = np.repeat(list(fits), [len(own.poses) for own in fits.values()])
+    table["shift"], table["turn"] = poses.shift, poses.size
+    table["is_solid"], table["similarity"] = True, np.nan
+    table["pose"], table["mask"] = poses.numbers, np.packbits(surveyed.masks, axis=1)
+    table["preference"] = [
+        -_MIRROR_PRICE * models[k].is_mirrored for k in table["model"]
+    ]
     for batch in batches(len(table), GRID.shape, _BATCH):
-        cues, poses, masks = read_solid(pyramids, model.mesh, fits.poses[batch])
-        rows = table[batch]
-        rows["cues"] = _as_columns(cues, SOLID_CUES, len(rows))[:, None]
-        rows["shift"], rows["turn"] = poses.shift, poses.size
-        rows["pose"], rows["mask"] = poses.numbers, np.packbits(masks, axis=1)
-    return table[bank.limits.allow_angles(fits.poses.angle, _ANGLE_SLACK)]
+        named, rows = read_solids(pyramids, surveyed.take(batch)), table[batch]
+        rows["cues"] = _as_columns(named, SOLID_CUES, len(rows))[:, None]
+    return table[bank.limits.allow_angles(poses.angle, _ANGLE_SLACK)]
 
 
 def _verify_pictures(pyramids: Pyramids, bank: Bank, fits: dict[int, Fits]) -> Table:
@@ -106,7 +120,9 @@ def _verify_pictures(pyramids: Pyramids, bank: Bank, fits: dict[int, Fits]) -> T
         owners, bent = table["model"][hopeful], Warps(table["bent"][hopeful])
         groups = [(models[k].reference, bent[owners == k]) for k in fits]
         contrast = np.concatenate(contrasts)[hopeful]
-        similarity = compare_statistics(pyramids.planes, groups, contrast, bank.n_scales)
+        similarity = compare_statistics(
+            pyramids.planes, groups, contrast, bank.n_scales
+        )
         table["similarity"][hopeful] = similarity
     return table
 

@@ -29,11 +29,15 @@ from sklilp.detection.pose.solid._pose import (
 )
 from sklilp.detection.pose.solid._trace import IS_INNER, POINT, TANGENT, WEIGHT, Traced
 
-NOISE, _FAINT_OUTLINE = 0.008, 0.025  # gradients at which a crease and an outline count half
+NOISE, _FAINT_OUTLINE = (
+    0.008,
+    0.025,
+)  # gradients at which a crease and an outline count half
 SAME_COLOUR = 0.06  # the distance in the log planes that is mere grain
 BESIDE = 0.05  # sizes to either side of an outline, where colours are compared
 COLOUR_RESOLUTION = 40  # samples across the solid, at which they are read
 BRIGHTNESS_SHARE = 0.3  # in a difference of colour, for a solid's faces differ in it
+_GREY_TRUST = 0.4  # in separation without hue, where a single face has the most
 _CHANCE = 0.3  # the support that a crease finds anywhere
 _HIDDEN_PRICE = 0.25  # the share of an unseen outline that counts as not found
 _CREASE_MARK = 8  # in a signature, of where the creases lie, beside how edges run
@@ -93,7 +97,9 @@ def place(mesh: Mesh, traced: Traced) -> Placed:
     """Return where traced points lie in the scene."""
     n, _, n_points = traced.points.shape
     rows = np.empty((n, _N_PLACED, n_points), np.float32)
-    for pose, points, out in zip(traced.poses.numbers, traced.points, rows, strict=True):
+    for pose, points, out in zip(
+        traced.poses.numbers, traced.points, rows, strict=True
+    ):
         _place(mesh.half_height, pose, points, out)
     offsets = traced.poses.numbers[:, ZOOM, None] * (rows[:, _U] + 1j * rows[:, _V])
     normals = rows[:, _NX] + 1j * rows[:, _NY]
@@ -105,7 +111,9 @@ def match(gradients: Pyramid, mesh: Mesh, traced: Traced, step: Step) -> FloatAr
     n, _, n_points = traced.points.shape
     found = np.empty((n, 3, n_points), np.float32)
     placed = np.empty((_N_PLACED, n_points), np.float32)
-    for pose, points, out in zip(traced.poses.numbers, traced.points, found, strict=True):
+    for pose, points, out in zip(
+        traced.poses.numbers, traced.points, found, strict=True
+    ):
         _place(mesh.half_height, pose, points, placed)
         _match(gradients, pose, points, placed, *map(float, step), out)
     return found
@@ -216,7 +224,7 @@ def _separate(
     for p in range(n):
         inside, outside = np.sqrt(squares[p]), np.sqrt(squares[n + p])
         apart += weights[p] * separation(inside, outside)
-    return float(apart / total)
+    return float(apart / total * (1 if len(colours) > 1 else _GREY_TRUST))
 
 
 @inlined
@@ -264,7 +272,11 @@ def _match(
     col = np.float32((pose[COL] - gradients.grid.corner.real) / unit)
     row = np.float32((pose[ROW] - gradients.grid.corner.imag) / unit)
     for t in range(N_STEPS):
-        out, xs, ys = np.float32((t - REACH) * pitch / unit), cols[t * n_points :], rows[t * n_points :]
+        out, xs, ys = (
+            np.float32((t - REACH) * pitch / unit),
+            cols[t * n_points :],
+            rows[t * n_points :],
+        )
         for p in range(n_points):
             xs[p] = col + zoom * placed[_U, p] + out * nx[p]
             ys[p] = row + zoom * placed[_V, p] + out * ny[p]
@@ -322,7 +334,11 @@ def _step(mesh: Mesh, pose: FloatArray, error: float, system: FloatArray) -> Non
         system[a, n] -= variance / (spread * spread) * (pose[a] - usual)
     least, most = mesh.stretch
     pull = system[STRETCH, n]
-    if (pose[STRETCH] <= least and pull <= 0) or (pose[STRETCH] >= most and pull >= 0) or least == most:
+    if (
+        (pose[STRETCH] <= least and pull <= 0)
+        or (pose[STRETCH] >= most and pull >= 0)
+        or least == most
+    ):
         system[STRETCH, STRETCH] += 1e6
     solve(system)
 
@@ -335,7 +351,9 @@ def _step(mesh: Mesh, pose: FloatArray, error: float, system: FloatArray) -> Non
     perspective = pose[PERSPECTIVE] + system[PERSPECTIVE, n]
     pose[PERSPECTIVE] = min(max(perspective, 1e-3), _MOST_PERSPECTIVE)
     for a in ASPECT, SHEAR:
-        pose[a] = min(max(pose[a] + system[a, n], -_MOST_DEFORMATION), _MOST_DEFORMATION)
+        pose[a] = min(
+            max(pose[a] + system[a, n], -_MOST_DEFORMATION), _MOST_DEFORMATION
+        )
     for axis in range(3):  # Small turns may be taken one after another.
         cos, sin = np.cos(system[_TURN + axis, n]), np.sin(system[_TURN + axis, n])
         first, second = ROTATION + (axis + 1) % 3 * 3, ROTATION + (axis + 2) % 3 * 3

@@ -17,7 +17,7 @@ from sklilp.detection.pose.solid._views import SolidModel
 
 # Many turns of a solid look alike, so poses differ only by place and size, and each
 # sieve lets a few pass that do not.
-_PROPOSED = Sieve(0.15, n_doubtful=900, n_sure=20, n_alike=16)
+_PROPOSED = Sieve(0.15, n_doubtful=700, n_sure=20, n_alike=16)
 _FIRST_STEPS = Step(24, 2), Step(24, 1.5), Step(32, 1.5)
 _ALIGNED = Sieve(0.12, n_doubtful=70, n_sure=6, n_alike=7)
 _SECOND_STEPS = Step(28, 1.5), Step(36, 1.5), Step(48, 1.2)
@@ -28,7 +28,7 @@ _TIP, _FRONT = 20, 0.35
 _TRACED = Sieve(0.1, n_doubtful=20, n_sure=3, n_alike=4)
 _LAST_STEPS = Step(40, 1.5), Step(56, 1), Step(64, 1)
 _POLISHED = Sieve(0.08, n_doubtful=12, n_sure=2, n_alike=3)
-_N_POINTS = 56, 96  # for the second steps and the last
+_N_POINTS = 64, 96  # for the second steps and the last
 _SAME_LOOK = 0.04  # in sizes and in signatures, within which two fits are one
 
 # Alignment finds edges in any clutter, so a merit also asks for a thing of one colour.
@@ -60,10 +60,14 @@ class SolidFits(NamedTuple):
 
     def sieve(self, sieve: Sieve, budget: Budget) -> "SolidFits":
         """Return the fits that pass, each look only once."""
-        fits = self.take(np.argsort(-self.merit, kind="stable")[: np.sum(self.merit > _HOPELESS)])
+        fits = self.take(
+            np.argsort(-self.merit, kind="stable")[: np.sum(self.merit > _HOPELESS)]
+        )
         looks = fits.poses.size * (1 + fits.signature)
         doubtful, n = np.zeros(len(looks)), len(looks)
-        fits = fits.take(distinct(fits.poses.shift, looks, doubtful, _SAME_LOOK, 1, n)[0])
+        fits = fits.take(
+            distinct(fits.poses.shift, looks, doubtful, _SAME_LOOK, 1, n)[0]
+        )
         places = fits.poses.shift, fits.poses.size + 0j
         return fits.take(shortlist(*places, fits.merit, sieve, budget))
 
@@ -80,7 +84,9 @@ def sift_solid(
     keep = shortlist(shifts, np.abs(turns) + 0j, responses, _PROPOSED, budget)
     _, views, shifts, turns, responses = proposals.take(keep)
     poses, points = model.views.poses[views].moved(shifts, turns), model.views.points
-    fits = _as_fits(align(pyramids, model.mesh, poses, points, views, _FIRST_STEPS), responses)
+    fits = _as_fits(
+        align(pyramids, model.mesh, poses, points, views, _FIRST_STEPS), responses
+    )
 
     fits = fits.sieve(_ALIGNED, budget)
     fits = _retrace(pyramids, model, fits, _N_POINTS[0], _SECOND_STEPS)
@@ -112,7 +118,9 @@ def _retrace(
 ) -> SolidFits:
     poses, points = trace(model.mesh, fits.poses, n_points)
     own = np.arange(len(poses))
-    return _as_fits(align(pyramids, model.mesh, poses, points, own, steps), fits.responses)
+    return _as_fits(
+        align(pyramids, model.mesh, poses, points, own, steps), fits.responses
+    )
 
 
 def _as_fits(aligned: Aligned, responses: FloatArray) -> SolidFits:

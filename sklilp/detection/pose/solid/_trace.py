@@ -82,9 +82,14 @@ def _trace(mesh: Mesh, poses: FloatArray, points: FloatArray) -> None:
         drawn = ordering[0, :n_drawn]
         count = int(_SPARE * n_points)
         while True:
-            rays, marks = np.empty((3, count), np.float32), np.empty((2, count), np.float32)
+            rays, marks = (
+                np.empty((3, count), np.float32),
+                np.empty((2, count), np.float32),
+            )
             owners, faces = np.empty(count, np.int32), np.empty(count, np.int32)
-            _mark_edges(mesh, corners, drawn, lengths, sides, total, owners, marks, rays)
+            _mark_edges(
+                mesh, corners, drawn, lengths, sides, total, owners, marks, rays
+            )
             _cast(corners, mesh.faces, rays, faces)
             shown, n_shown = np.empty(count, np.int32), 0
             for p in range(count):
@@ -99,7 +104,9 @@ def _trace(mesh: Mesh, poses: FloatArray, points: FloatArray) -> None:
             a, b = mesh.edges[edge, 0], mesh.edges[edge, 1]
             for axis in range(3):
                 step = mesh.vertices[axis, b] - mesh.vertices[axis, a]
-                points[k, POINT + axis, p] = mesh.vertices[axis, a] + marks[0, mark] * step
+                points[k, POINT + axis, p] = (
+                    mesh.vertices[axis, a] + marks[0, mark] * step
+                )
                 points[k, TANGENT + axis, p] = -step if sides[edge] < 0 else step
             points[k, IS_INNER, p] = sides[edge] == 0 or faces[mark] >= 0
             points[k, IS_SMOOTH, p] = not mesh.is_crease[edge]
@@ -142,7 +149,11 @@ def _measure_edges(
 
 @inlined
 def _order_edges(
-    mesh: Mesh, corners: FloatArray, lengths: FloatArray, sides: FloatArray, work: IntArray
+    mesh: Mesh,
+    corners: FloatArray,
+    lengths: FloatArray,
+    sides: FloatArray,
+    work: IntArray,
 ) -> int:
     """Put the edges of some length first in `work[0]`, and return their number.
 

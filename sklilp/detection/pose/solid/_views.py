@@ -17,7 +17,7 @@ from sklilp.detection.pose.solid._trace import IS_INNER, WEIGHT, Traced, trace
 
 _N_DIRECTIONS = 160  # that are tried, about 16 degrees apart
 _STRETCH_STEP = 1.4
-_N_TRACED, _N_POINTS = 96, 40  # of a view; of those, the ones that are sought
+_N_TRACED, _N_POINTS = 96, 32  # of a view; of those, the ones that are sought
 _INNER_DENSITY = 0.5  # of points on creases, which the light may hide
 _SLIMMEST = 0.1  # A view narrower than this share of its length is only a line.
 
@@ -28,11 +28,13 @@ _N_TURNS = 64  # in the plane, at which they are compared
 _ALIKE = 0.92  # the correlation from which one view stands for another
 _USUAL_VIEWS, _VARIETIES = 16, (0.4, 1.2)
 
-_CELLS = 12.5 * 2 ** np.array([0, 0.25])  # across a template, twice in half an octave
+_CELLS = 11 * 2 ** np.array([0, 0.25])  # across a template, twice in half an octave
 _SIZE_STEP = 2**0.25
 _SMALLEST, _LARGEST = 16, 2**14  # pixels
 _QUOTA = Quota(share=0.004, count=12, n_angles=1)
-NOISE_OF_VOTES = 0.015  # the gradient of the log planes under which an edge hardly votes
+NOISE_OF_VOTES = (
+    0.015  # the gradient of the log planes under which an edge hardly votes
+)
 
 
 class SolidModel(NamedTuple):
@@ -53,7 +55,9 @@ def variety(model: SolidModel) -> float:
 
 def mesh_of(solid: Solid, is_mirrored: bool) -> Mesh:
     """Return the mesh of a solid or of its mirror image."""
-    return build_mesh(solid.triangles() * [-1 if is_mirrored else 1, 1, 1], solid.stretch)
+    return build_mesh(
+        solid.triangles() * [-1 if is_mirrored else 1, 1, 1], solid.stretch
+    )
 
 
 def prepare_solid(
@@ -90,7 +94,9 @@ def choose_views(mesh: Mesh, may_turn: bool) -> Traced:
     return Traced(views.poses[chosen], _thin(views.points[chosen]))
 
 
-def build_solid_templates(index: int, model: SolidModel, limits: Limits) -> list[Template]:
+def build_solid_templates(
+    index: int, model: SolidModel, limits: Limits
+) -> list[Template]:
     """Return templates of all sizes that the `limits` allow."""
     low, high = _SMALLEST, _LARGEST
     if limits.solid_scale_range is not None:
@@ -130,7 +136,9 @@ def _in_frames(mesh: Mesh, views: Traced) -> Placed:
     return Placed(places / views.poses.size[:, None], normals)
 
 
-def _describe(places: ComplexArray, normals: ComplexArray, weights: FloatArray) -> ComplexArray:
+def _describe(
+    places: ComplexArray, normals: ComplexArray, weights: FloatArray
+) -> ComplexArray:
     """Return (n, harmonics, features) of length 1, which a turn only shifts in phase."""
     radii = np.abs(places).astype(np.float32)
     spokes = (places / (radii + 1e-9)).astype(np.complex64)
