@@ -1,3 +1,4 @@
+from ._blocks import read_blocks
 from ._collection import STACK_PIXELS, Images, check_images, check_label_images
 from ._layout import MAX_PIXELS, MIN_SIDE, BadImageError
 from ._mapping import map_images, map_stacks
@@ -26,4 +27,5 @@ __all__ = [
     "map_stacks",
     "note_scale",
     "read_labels",
+    "read_blocks",
 ]
