@@ -1,8 +1,9 @@
 """Accuracy and scaling of ``GeonDetector`` at its defaults.
 
 Run as ``python -m benchmarks.detection DATA [PART ...]``. DATA holds ``geons``,
-``coil10.npz``, ``kth_tips`` and ``aerial``. The parts are geons, photographs, aerial,
-spoiled, family and area; all are run if none is named. The aerial part needs OpenCV.
+``coil10.npz``, ``kth_tips`` and ``aerial``. The parts are geons, rendered, photographs,
+aerial, spoiled, family and area; all are run if none is named. The aerial part needs
+OpenCV. Rendered, family and area read nothing from DATA.
 """
 
 import sys
@@ -16,7 +17,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import data as samples
 
-from benchmarks.geon_scenes import load_geons, wholly_right
+from benchmarks.geon_scenes import load_geons, render_geons, wholly_right
 from benchmarks.tables import print_header, print_row
 from sklilp import GeonDetector
 from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_geons
@@ -65,7 +66,14 @@ def pose_errors(table, objects):
 
 
 def geons(data):
-    models, labels, conditions = load_geons(data)
+    print_geons(*load_geons(data))
+
+
+def rendered(_):
+    print_geons(*render_geons(SEED))
+
+
+def print_geons(models, labels, conditions):
     detector = GeonDetector().fit(models, labels)
     results = {
         name: list(zip(detector.predict(paths), truth, strict=True))
@@ -285,7 +293,7 @@ def area(_):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (geons, photographs, aerial, spoiled, family, area)
+        for part in (geons, rendered, photographs, aerial, spoiled, family, area)
     }
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

@@ -1,13 +1,15 @@
 """``GeonDetector`` on real images, beside OpenCV's template matching and SIFT.
 
 Run as ``python -m benchmarks.finding FOLDER [PART ...]``. FOLDER holds ``cases.json``
-and its images. The parts are accuracy, precision, upright and small; all are run if
-none is named. Times are CPU time on one thread.
+and its images. The parts are accuracy, precision, upright, full and small; all are
+run if none is named. Times are CPU time on one thread.
 """
 
 import sys
 import time
 import tracemalloc
+import warnings
+from functools import partial
 from itertools import product
 
 import cv2
@@ -17,8 +19,11 @@ from skimage import data as samples
 from skimage import transform
 
 from benchmarks.finding_cases import count, load_cases, summarize
+from benchmarks.speed import calls
+from benchmarks.speed.calls import GEONS
 from benchmarks.tables import print_header, print_row
 from sklilp import GeonDetector
+from sklilp.datasets import make_geons
 
 CORRELATION = 0.8  # the threshold of OpenCV's own tutorial
 LOWE_RATIO, LEAST_INLIERS = 0.75, 6
@@ -164,9 +169,39 @@ def upright(_):
             print_row(size, name, 1000 * ours, 1000 * theirs, theirs / ours)
 
 
+def with_templates(work, scene, repeats=7):
+    """Return the least times of some work and of 756 templates, taken in turns.
+
+    They are three geons at 7 sizes and 36 angles. A correlation's time does not depend
+    on the angle, so a sixth of them are timed.
+    """
+    models = make_geons(GEONS)[0]
+    sizes = np.geomspace(0.6, 1.6, 7)
+    templates = 6 * [cv2.resize(x, None, fx=s, fy=s) for x in models for s in sizes]
+
+    def match():
+        for template in templates:
+            cv2.matchTemplate(scene, template, cv2.TM_CCOEFF_NORMED)
+
+    work()
+    times = [[best_time(x, repeats=1) for x in (work, match)] for _ in range(repeats)]
+    return np.min(times, axis=0) * [1, 6]
+
+
+def full(_):
+    print_header("The full search, 256x256", "sklilp, ms", "756 templates, ms", "Ratio")
+    scenes = calls.scenes(4, 256)
+    detector = GeonDetector().fit(*make_geons(GEONS))
+    ours, theirs = with_templates(
+        partial(detector.predict, scenes), np.float32(scenes[0])
+    )
+    print_row(1000 * ours / len(scenes), 1000 * theirs, theirs / ours * len(scenes))
+
+
 def small(_):
     columns = "Scene", "Crops", "Seconds a megapixel, median", "Worst", "Peak MB"
     print_header("Any 24 px crop, in its image tiled to a megapixel", *columns)
+    warnings.filterwarnings("ignore", "A model matches a scene in so many places")
     rng = np.random.default_rng(0)
     images = {name: getattr(samples, name)() for name in PHOTOGRAPHS}
     images["checkerboard"] = (np.indices((1024, 1024)) // 8).sum(axis=0) % 2.0
@@ -187,6 +222,8 @@ def small(_):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {part.__name__: part for part in (accuracy, precision, upright, small)}
+    parts = {
+        part.__name__: part for part in (accuracy, precision, upright, full, small)
+    }
     for name in sys.argv[2:] or parts:
         parts[name](sys.argv[1])

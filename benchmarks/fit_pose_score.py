@@ -1,4 +1,4 @@
-"""Fits the pose method's score, and prints its `CALIBRATION` for ``_score.py``.
+"""Fits the pose method's score, and prints the pictures' part of `CALIBRATION`.
 
 Run as ``python -m benchmarks.fit_pose_score DATA [--held-out]``. DATA is as for
 ``benchmarks.detection``, with ``finding`` too. Its geon scenes are never fitted on.
@@ -9,11 +9,8 @@ shows what the joint statistics add.
 import sys
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, softmax
 
 from benchmarks import detection as scenery
 from benchmarks import drawn_cases as drawn
@@ -26,19 +23,22 @@ from benchmarks.finding_cases import (
     summarize,
 )
 from benchmarks.geon_scenes import load_geons
+from benchmarks.likelihood import (
+    Sample,
+    group_rivals,
+    likeliest_gains,
+    pool,
+    print_gains,
+)
 from benchmarks.tables import print_header, print_row
 from sklilp.detection import pose
-from sklilp.detection.pose._overlap import find_overlaps
 from sklilp.detection.pose._score import (
     CALIBRATION,
     CUES,
     EQUAL_WEIGHTS,
-    SHARPNESS,
-    Calibration,
-    combine,
     log_odds,
 )
-from sklilp.detection.pose._select import MAX_OVERLAP, describe, objects_of
+from sklilp.detection.pose._select import describe
 
 COMMON = "bias support hidden bend smallness statistics "
 TONES = "surplus overhang shortfall "
@@ -58,20 +58,8 @@ BOUNDS = {
     "hidden": (-14, -5),  # An object at the border is neither lost nor invented.
     "detail": (0, 10),  # The sets differ in it, and it must not stand for which.
 }
-OUTLIERS = 0.004  # the chance of any outcome, so that hopeless cases do not steer
 RIDGE = 0.005
 REAL_WEIGHT = 3  # of a place in a real scene; those in drawn ones have 0.3 to 3
-
-
-class Sample(NamedTuple):
-    """The candidates in one case."""
-
-    case: Case
-    weight: float
-    bank: pose.Bank
-    candidates: np.ndarray
-    right: np.ndarray  # whether each is on an object of its model
-    place: np.ndarray  # which it competes for; -1 if it counts neither way
 
 
 def as_picture(model):
@@ -104,75 +92,20 @@ def label(case, bank, candidates):
         right |= is_near(row, col) & (poses["model"] == model)
     for row, col in case.ignore:
         ignored |= is_near(row, col)
-    ignored |= candidates["is_excluded"]
-    order = np.lexsort((-log_odds(candidates, bank.calibration), ~right, ignored))
-    candidates, right, ignored = candidates[order], right[order], ignored[order]
-    place = np.arange(len(order))
-    overlaps = find_overlaps(objects_of(candidates, bank))
-    for better, worse, share in zip(*overlaps, strict=True):
-        is_open = place[better] == better < worse == place[worse]
-        if is_open and share > MAX_OVERLAP:
-            place[worse] = better
-    return candidates, right, np.where(ignored, -1, place)
+    return group_rivals(bank, candidates, right, ignored)
 
 
 def fit(samples, without=()):
-    """Return the `Calibration` under which the truth is likeliest.
-
-    At each place, the candidates and "nothing here" compete by their odds. The search
-    starts from the calibration in force, which decides only which way is which.
-    """
-    counts = [len(sample.place) for sample in samples]
-    place = np.concatenate([sample.place for sample in samples])
-    used = place >= 0
-    candidates = np.concatenate([sample.candidates for sample in samples])[used]
-    right = np.concatenate([sample.right for sample in samples])[used]
-    weight = np.repeat([sample.weight for sample in samples], counts)[used]
-    place = (place + np.repeat(np.cumsum(counts) - counts, counts))[used]
-    _, first, place = np.unique(place, return_index=True, return_inverse=True)
-    weight, empty = weight[first], np.bincount(place, right) == 0
-
-    similarity = candidates["similarity"]
+    """Return the `Calibration` under which the truth is likeliest."""
+    contest = pool(samples)
+    candidates, similarity = contest.candidates, contest.candidates["similarity"]
     close_calls = np.abs(log_odds(candidates, CALIBRATION)) < 3
     borderline = np.nanmean(similarity[close_calls], axis=0, dtype=float).round(2)
     lead = np.nansum((similarity - borderline) * EQUAL_WEIGHTS, axis=1)
-    x = np.dstack([candidates["cues"], np.tile(lead[:, None], 2)])
-    mean, spread = x.mean(axis=(0, 1)), x.std(axis=(0, 1))
-    mean[0], spread[0] = 0, 1  # the bias
-    x = (x - mean) / spread
-    in_the_open, behind = x[:, 0].copy(), x[:, 1].copy()
-    has_two = np.flatnonzero((in_the_open != behind).any(axis=1))
-    ridge = np.append(0, RIDGE / spread[1:] ** 2)
-
-    def loss(flat):
-        gains, cues = flat.reshape(len(ASKED), -1), in_the_open.copy()
-        readings = (combine(x[has_two] @ gains.T) for x in (in_the_open, behind))
-        better = has_two[np.less(*readings)]
-        cues[better] = behind[better]
-        sums = cues @ gains.T
-        odds = np.exp(combine(sums).clip(-60, 60))
-        total = np.bincount(place, odds) + 1
-        chance = (np.bincount(place, odds * right) + empty) / total
-        pull = (weight / (chance + OUTLIERS) / total)[place] * odds
-        pull *= chance[place] - right
-        shares = softmax(SHARPNESS * sums[:, :-1], axis=1), expit(-sums[:, -1:])
-        gradient = (pull[:, None] * np.hstack(shares)).T @ cues + 2 * ridge * gains
-        value = -weight @ np.log(chance + OUTLIERS) + np.sum(ridge * gains**2)
-        return value, gradient.ravel()
-
-    low, high = (bound * spread for bound in bounds_of_gains(without))
-    start = np.array(list(CALIBRATION.gains.values()), float).T
-    start[:, 0] += start @ mean
-    start = (start * spread).clip(low, high).ravel()
-    bounds = np.column_stack([low.ravel(), high.ravel()])
-    flat = minimize(loss, start, jac=True, bounds=bounds).x
-
-    gains = flat.reshape(low.shape) / spread
-    gains[:, 1:] = gains[:, 1:].round(1)
-    gains[:, 0] = (gains[:, 0] - gains @ mean).round(1)
-    columns = (tuple(gain or 0 for gain in column) for column in gains.T.tolist())
-    named = dict(zip(CALIBRATION.gains, columns, strict=True))
-    return Calibration(named, tuple(borderline.tolist()))
+    cues = np.dstack([candidates["cues"][..., : len(CUES)], np.tile(lead[:, None], 2)])
+    bounds = bounds_of_gains(without)
+    gains = likeliest_gains(contest, cues, CALIBRATION.gains, bounds, RIDGE)
+    return CALIBRATION._replace(gains=gains, borderline=tuple(borderline.tolist()))
 
 
 def bounds_of_gains(without):
@@ -223,13 +156,10 @@ def evaluate(samples, calibration):
 
 def print_calibration(sets):
     samples = list(chain(*sets.values()))
-    gains, borderline = fit(samples)
-    print(
-        f"# Fitted on {len(samples)} cases.\nCALIBRATION = Calibration(\n    gains={{"
-    )
-    for name, column in gains.items():
-        print(f'        "{name}": {column},')
-    print(f"    }},\n    borderline={borderline},\n)")
+    calibration = fit(samples)
+    print(f"    # Fitted on {len(samples)} cases.")
+    print_gains("gains", calibration.gains)
+    print(f"    borderline={calibration.borderline},")
 
 
 def geon_scenes(data):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image, ImageOps
 from scipy import ndimage
 from skimage import data as samples
 
@@ -21,6 +22,7 @@ SPURIOUS = {
     "096.jpg": [223, 0],
     "122.jpg": [120, 2],
 }
+AERIAL_STEP, DTD_STEP = 8, 3  # between the images that the score is fitted on
 # scikit-image's bundled photographs, less coffee (a cup) and coins.
 PHOTOGRAPHS = (
     *("astronaut", "brick", "camera", "cat", "cell", "clock", "grass", "gravel"),
@@ -70,6 +72,48 @@ def without_solids(data):
     }
 
 
+def for_fitting(data):
+    """Return the photographs without solids that the score is fitted on."""
+    scenes = without_solids(data)
+    paths = [*sorted(data.glob("finding/patches/*_img[12].jpg"))]
+    large = [Image.open(path).reduce(2) for path in paths]
+    large += [image.convert("L") for image in large]
+    return [
+        *scenes["aerial"][::AERIAL_STEP],
+        *scenes["dtd"][::DTD_STEP],
+        *map(np.asarray, large),
+    ]
+
+
+def shrunk(case, is_grey, zoom=0.6):
+    """Return a photograph mirrored and smaller."""
+    image = ImageOps.scale(Image.fromarray(case.scene[:, ::-1]), zoom)
+    last = case.scene.shape[1] - 1
+    truth = [
+        (k, zoom * r, zoom * (last - c), zoom * side) for k, r, c, side in case.truth
+    ]
+    return Case(case.names, np.asarray(image.convert("L") if is_grey else image), truth)
+
+
+def patterns(rng):
+    """Flat things with the outlines of solids: bricks, tiles and dots."""
+    rows, cols = np.indices((240, 320))
+    for index in range(36):
+        places = (cols + 1j * rows) * np.exp(1j * rng.uniform(0, np.pi))
+        places /= rng.uniform(40, 80) * (1 + rng.uniform(0, 1e-3) * rows)
+        length, is_dots = (1, 1, rng.uniform(1.5, 4))[index % 3], index % 3 == 0
+        course, down = np.divmod(places.imag, 1)
+        cell, along = np.divmod(places.real / length + course * rng.choice([0, 0.5]), 1)
+        along, down = np.abs(along - 0.5), np.abs(down - 0.5)
+        margin = np.minimum((0.5 - along) * length, 0.5 - down) - rng.uniform(0.03, 0.1)
+        margin = 0.35 - np.hypot(along, down) if is_dots else margin
+        own = 1 + rng.uniform(0, 0.2) * np.sin(7 * course + 11 * cell**2)
+        ink, ground = rng.uniform(0.1, 0.9, (2, 1 if index % 2 else 3))
+        share = (50 * margin + 0.5).clip(0, 1)[..., None]
+        scene = ground + share * (own[..., None] * ink - ground)
+        yield degrade(np.squeeze(scene), rng, 1.5)
+
+
 def rendered_geons(names, n_scenes, seed, **options):
     options = {"max_tilt": 60, **options}
     scenes, tables = make_geon_scenes(n_scenes, names, random_state=seed, **options)
@@ -79,15 +123,18 @@ def rendered_geons(names, n_scenes, seed, **options):
 
 def drawn_geons(rng):
     """Grey geons, six at a time, apart, in piles and on rough ground."""
-    for _ in range(10):
+    for _ in range(12):
         names = tuple(rng.choice(GEON_NAMES, 6, replace=False).tolist())
         for options in (
+            {},
             {},
             {"scale_range": (0.9, 1.4), "n_distractors": 1},
             {"scale_range": (1, 1.5), "occlusion": 0.25},
             {"scale_range": (1, 1.4), "texture": 0.3, "noise": 0.1},
         ):
-            yield from rendered_geons(names, 2, rng.integers(10**4, 10**9), **options)
+            yield from rendered_geons(
+                names, 1 if options else 2, rng.integers(10**4, 10**9), **options
+            )
 
 
 def drawn_solids(grounds, rng):

@@ -26,6 +26,6 @@ __all__ = [
     "map_images",
     "map_stacks",
     "note_scale",
-    "read_labels",
     "read_blocks",
+    "read_labels",
 ]

@@ -32,18 +32,18 @@ from sklilp.detection.pose.solid._pose import FIELDS as SOLID_FIELDS
 from sklilp.detection.pose.solid._views import mesh_of
 
 __all__ = [
-    "SOLID_FIELDS",
-    "draw_solid",
-    "mesh_of",
-    "trace_detection",
     "DEFAULT_THRESHOLD",
+    "SOLID_FIELDS",
     "Bank",
     "Limits",
     "Scene",
     "build_bank",
     "check_model",
+    "draw_solid",
     "find_silhouette",
+    "mesh_of",
     "saliency",
     "scan",
     "select",
+    "trace_detection",
 ]

@@ -41,6 +41,7 @@ class _ViewSize(NamedTuple):
 _ROUGH = _ViewSize(0.8, 18, 30, 64)
 _OUTLINE = _ViewSize(1.2, 28, 44, 160)
 _FINE = _ViewSize(1.2, 28, 56, 192)
+_NO_FOOTPRINT = Footprints.of(np.ones((1, 1, 1)), Grid(0j, 1, (1, 1)))
 
 
 class Model(NamedTuple):
@@ -88,9 +89,7 @@ def build_bank(
                 solid = prepare_solid(model, index, is_mirrored, limits)
                 templates += build_solid_templates(len(prepared), solid, limits)
                 prepared.append(solid)
-                footprints.append(
-                    Footprints.of(np.ones((1, 1, 1)), Grid(0j, 1, (1, 1)))
-                )
+                footprints.append(_NO_FOOTPRINT)
                 continue
             both = model, silhouette
             frame = build_frame(*(np.flip(x, -1) if is_mirrored else x for x in both))

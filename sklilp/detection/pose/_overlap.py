@@ -33,9 +33,10 @@ class Footprints(NamedTuple):
         # Golden-ratio steps sample evenly, and in no step with the rows.
         steps = np.arange(_N_BODY_POINTS) * golden % 1
         spread = np.outer(np.sum(~is_outside, axis=1), steps).astype(int)
+        starts = height * width * np.arange(n)
         return cls(
             depths=depths.astype(np.float32).ravel(),
-            layout=np.outer(np.arange(n), [height * width, 0, 0]) + [0, height, width],
+            layout=np.column_stack(np.broadcast_arrays(starts, height, width)),
             corners=np.full(n, grid.corner, complex),
             pitches=np.full(n, grid.pitch, float),
             bodies=grid.points()[np.take_along_axis(inside_first, spread, axis=1)],

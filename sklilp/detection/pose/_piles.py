@@ -27,7 +27,7 @@ _MOST_LAYERS = 3  # of a pile, behind its front
 _SIZE_RATIO = 1.5  # by which a solid may differ from the object in front of it
 _REACH = 0.3, 0.9  # sizes between their centres
 _EFFORT, _MOST_EFFORT = 0.12, 0.5  # for each object in front, and for a tile
-_LEAST_RESPONSE = 0.45
+_LEAST_RESPONSE = 0.45  # A template that is wholly covered has a third.
 
 
 def look_behind(
@@ -51,15 +51,17 @@ def look_behind(
             log_planes=pyramids.log_planes._replace(known=known),
             log_gradients=pyramids.log_gradients._replace(known=known),
         )
-        groups = [own for tile in tiles if len(own := new[_is_in(new["shift"], tile)])]
+        groups = _by_tile(new, tiles)
         work = partial(_search_around, pyramids, bank, templates)
         n_tried, fits = len(fits), join(fits, *map_items(work, groups, n_jobs=n_jobs))
     return fits
 
 
-def _is_in(places: ComplexArray, tile: Tile) -> BoolArray:
-    inside = (places.imag >= tile.rows.start) & (places.imag < tile.rows.stop)
-    return inside & (places.real >= tile.cols.start) & (places.real < tile.cols.stop)
+def _by_tile(fits: Table, tiles: list[Tile]) -> list[Table]:
+    """Group fits by the tile whose centre is nearest, since one may lie on no tile."""
+    centres = [complex(x.start + x.stop, y.start + y.stop) / 2 for y, x in tiles]
+    nearest = np.abs(fits["shift"][:, None] - centres).argmin(axis=1)
+    return [fits[nearest == index] for index in np.unique(nearest)]
 
 
 def _hide(pyramid: Pyramid, objects: Objects) -> BoolArray:

@@ -227,8 +227,8 @@ def _propose_at(
     )
     grid = Grid(-1 - 1j, 1.0, (2 * len(rows), 2 * len(cols)))
     planes = pyramid.sample(Warps.rigid(complex(cols[0], rows[0]), pitch), grid)[0]
-    # By default no floor but rounding's: one taken from the scene's contrast would let a glint
-    # blank out all the rest.
+    # By default no floor but rounding's: one taken from the scene's contrast would let
+    # a glint blank out all the rest.
     field = _orientation_field(planes, noise or ROUNDING * planes[0, 1::2, 1::2])
     height, width = np.multiply(pyramid.grid.shape, pyramid.grid.pitch)
     field[:, (rows < -pitch) | (rows > height + pitch)] = 0

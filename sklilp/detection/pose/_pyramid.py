@@ -74,6 +74,10 @@ class Pyramid(NamedTuple):
         flat = places.astype(complex).ravel()
         return self.sees(Warps.rigid(0j, 1), flat).reshape(places.shape)
 
+    def holds(self, places: ComplexArray) -> FloatArray:
+        """Do as `sees_at`, but as if no pixel were missing."""
+        return self._replace(known=_ALL_KNOWN).sees_at(places)
+
     def grey(self) -> "Pyramid":
         """Return the luminance alone."""
         return self._replace(pixels=self.pixels[:1])

@@ -37,8 +37,8 @@ from sklilp.detection.pose._select import (
 )
 from sklilp.detection.pose._verify import join, reread_hidden
 from sklilp.detection.pose._warp import Warps
-from sklilp.detection.pose.solid._survey import FINEST_RESOLUTION
 from sklilp.detection.pose.solid._planes import take_gradients, to_log_planes
+from sklilp.detection.pose.solid._survey import FINEST_RESOLUTION
 from sklilp.detection.pose.solid._views import NOISE_OF_VOTES, SolidModel
 
 _TILE_PIXELS, _TILE_SIZES = 384, 13  # A tile's side is at most the larger of these.

@@ -17,6 +17,7 @@ from sklilp._core import (
     fill_missing,
     is_flat,
 )
+from sklilp._input import read_blocks
 from sklilp.detection.pose._edges import to_planes
 from sklilp.detection.pose._pyramid import Grid, Pyramid, build_pyramid
 
@@ -83,10 +84,8 @@ def find_units(scene: Scene) -> Units | None:
     for part in scene.crop(*sparse), scene:
         values = part.pixels if part.missing is None else part.pixels[~part.missing]
         if values.size and not is_flat(float(values.min()), float(values.max())):
-            levels = np.unique(values).astype(
-                _precision(values)
-            )  # a filler counts once
-            levels = (levels / scene.white).astype(np.float64)
+            levels = np.unique(values)[:, None, None]  # A filler value counts once.
+            levels = read_blocks(levels, None, scene.white).ravel().astype(np.float64)
             offset = float(np.clip(0, levels[0], levels[-1]))
             sizes = np.sort(np.abs(levels[levels != offset] - offset))
             return Units(offset, float(sizes[int(_USUAL * (len(sizes) - 1))]))
@@ -104,7 +103,8 @@ def read_pyramid(
 ) -> Pyramid:
     """Build the pyramid of a scene or a tile, from blocks of `pitch` pixels a side.
 
-    `mix` turns channels into planes. Gaps are filled smoothly, so that their rims are no edges.
+    `mix` turns channels into planes. Gaps are filled smoothly, so that their rims are
+    no edges.
     """
     corner = (pitch - 1) * (0.5 + 0.5j)
     if tile is not None:
@@ -115,9 +115,8 @@ def read_pyramid(
     planes = np.empty((n_channels, height, width), np.float32)
     for rows in batches(height, (pitch, width, n_channels), _STRIP):
         stored = slice(pitch * rows.start, pitch * min(rows.stop, height))
-        means = _block_means(scene.crop(stored, slice(pitch * width)), pitch)
+        means = read_blocks(*scene.crop(stored, slice(pitch * width)), pitch)
         with np.errstate(over="ignore"):
-            means /= scene.white
             means -= units.offset
             means /= units.unit
         planes[:, rows] = mix(means.clip(-_EXTREME, _EXTREME, out=means))
@@ -128,34 +127,3 @@ def read_pyramid(
     known = blur(np.isfinite(planes[0]).astype(np.float32), 1) > _MOSTLY_KNOWN
     fill_missing(planes)
     return build_pyramid(planes, corner, pitch, known=known, coarsest=coarsest)
-
-
-def _block_means(scene: Scene, side: int) -> FloatArray:
-    """Return (channels, h, w) means of square blocks; NaN if most of one is missing."""
-    if scene.missing is None:
-        return _block_sums(scene.pixels, side, 1 / side**2)
-    present = ~scene.missing[..., None]
-    shares = _block_sums(present, side, 1 / side**2)
-    shares[shares < 0.5] = np.nan
-    return _block_sums(np.where(present, scene.pixels, 0), side, 1 / side**2) / shares
-
-
-def _precision(pixels: NDArray[Any]) -> np.dtype[Any]:
-    return np.result_type(pixels.dtype, np.float32)
-
-
-def _block_sums(pixels: NDArray[Any], side: int, gain: float) -> FloatArray:
-    precision = _precision(pixels)
-    if side > 1:
-        # Bytes add up fastest as short integers, which hold 257 of them.
-        total = np.uint16 if pixels.dtype == np.uint8 and side <= 257 else precision
-        rows = pixels[::side].astype(total)
-        for first in range(1, side):
-            rows += pixels[first::side]
-        pixels = rows
-    channels = np.moveaxis(pixels, -1, 0)
-    sums = channels[..., ::side].astype(precision, order="C")
-    for first in range(1, side):
-        sums += channels[..., first::side]
-    sums *= gain
-    return sums

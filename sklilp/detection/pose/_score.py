@@ -6,7 +6,10 @@ in depth. By *edges*: a plain crop's few edges fit in every direction. Each is a
 logistic model, and the best counts. Its odds are multiplied by the chance, from a
 fourth, that the *inside* is the model's and not a look-alike's.
 
-`benchmarks/fit_pose_score.py` fits and prints `CALIBRATION`.
+A solid has cues of its own, and three ways too: by its *colour* and contrast, by its
+*shading*, and by its *creases*. Only the first asks for hue. It has no inside.
+
+`benchmarks/fit_pose_score.py` and `fit_solid_score.py` fit and print `CALIBRATION`.
 """
 
 from typing import NamedTuple
@@ -33,8 +36,8 @@ class Calibration(NamedTuple):
     solid_gains: dict[str, tuple[float, ...]]  # the same for a solid
 
 
-# Fitted on 3236 cases.
 CALIBRATION = Calibration(
+    # Fitted on 3236 cases.
     gains={
         "bias": (-26.5, -65.8, -5.7, 11.1),
         "has_outline": (0, 4.4, -25.0, -6.6),
@@ -61,37 +64,37 @@ CALIBRATION = Calibration(
     },
     borderline=(0.88, 0.8, 0.77, 0.65),
     solid_gains={
-        "bias": (-5.26, -39.59, -99.0, 20.0),
-        "support": (0.0, 0.0, 0.0, 0.0),
-        "fine_support": (2.9, 15.81, 0.0, 0.0),
-        "weakest": (1.7, 0.0, 0.0, 0.0),
-        "creases": (8.13, 24.93, 0.0, 0.0),
-        "creases_lacking": (0.0, -6.51, 0.0, 0.0),
-        "crease_support": (3.0, 1.96, 0.0, 0.0),
-        "contrast": (2.72, -7.23, 0.0, 0.0),
-        "overrun": (-14.2, -8.86, 0.0, 0.0),
-        "smooth": (0.88, 1.9, 0.0, 0.0),
-        "hidden": (-4.82, -3.47, 0.0, 0.0),
-        "hidden_squared": (-2.68, -1.88, 0.0, 0.0),
-        "step": (-1.67, 7.02, 0.0, 0.0),
-        "separation": (1.3, 5.76, 0.0, 0.0),
-        "hue_separation": (0.0, 0.0, 0.0, 0.0),
-        "vividness": (0.0, 0.0, 0.0, 0.0),
-        "mottling": (-3.52, 0.0, 0.0, 0.0),
-        "repeats": (-1.03, -0.92, 0.0, 0.0),
-        "shading": (5.17, 1.45, 0.0, 0.0),
-        "relief": (0.11, 0.72, 0.0, 0.0),
-        "unshaded": (-2.75, -2.45, 0.0, 0.0),
-        "flatness": (4.79, -0.32, 0.0, 0.0),
-        "lit": (3.0, 5.02, 0.0, 0.0),
-        "unlit": (-8.78, -7.29, 0.0, 0.0),
-        "grain": (0.74, 1.43, 0.0, 0.0),
-        "clutter": (0.0, -6.48, 0.0, 0.0),
-        "area": (0.0, 3.69, 0.0, 0.0),
-        "freedom": (0.0, -2.62, 0.0, 0.0),
-        "deformation": (-12.84, -83.8, 0.0, 0.0),
-        "perspective": (-6.49, 0.0, 0.0, 0.0),
-        "smallness": (-4.17, -8.03, 0.0, 0.0),
+        "bias": (4.0, -22.4, -23.7, 20.0),
+        "support": (0, 1.1, 9.0, 0),
+        "fine_support": (1.7, 14.4, 4.4, 0),
+        "weakest": (0, 0, 7.0, 0),
+        "creases": (6.0, 0.8, 33.3, 0),
+        "creases_lacking": (0, -18.3, 0, 0),
+        "crease_support": (0, 10.9, 7.3, 0),
+        "contrast": (5.8, -1.1, -2.7, 0),
+        "overrun": (-8.0, -4.9, -20.3, 0),
+        "smooth": (-0.7, 9.6, -5.1, 0),
+        "hidden": (-1.3, -9.3, -4.0, 0),
+        "off_scene": (-17.4, -20.5, -14.0, 0),
+        "step": (-4.4, 0.2, -0.4, 0),
+        "separation": (0.7, 5.0, 4.6, 0),
+        "hue_separation": (0, 0, 0, 0),
+        "vividness": (0.2, 0, 0, 0),
+        "mottling": (-1.2, 0, 0, 0),
+        "repeats": (-22.8, -1.0, -3.0, 0),
+        "shading": (3.9, 5.5, 2.3, 0),
+        "relief": (1.0, 0.5, 0.2, 0),
+        "unshaded": (0, -0.9, -0.7, 0),
+        "flatness": (4.8, 3.8, -3.8, 0),
+        "lit": (0, 1.4, 2.8, 0),
+        "unlit": (-1.1, -6.5, -4.2, 0),
+        "grain": (-0.9, 3.0, -0.3, 0),
+        "clutter": (0, 0, -2.8, 0),
+        "area": (0, 1.1, 0, 0),
+        "freedom": (-1.3, -0.2, -1.6, 0),
+        "deformation": (-27.9, -84.2, -69.3, 0),
+        "perspective": (-9.7, -8.3, -26.5, 0),
+        "smallness": (-4.9, -5.5, -3.1, 0),
     },
 )
 CUES = list(CALIBRATION.gains)[:-1]  # The statistics wait for the user's weights.

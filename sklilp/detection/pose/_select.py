@@ -15,8 +15,8 @@ from sklilp.detection.pose._overlap import (
 )
 from sklilp.detection.pose._score import CUES, SOLID_CUES, log_odds, to_score
 from sklilp.detection.pose._warp import Warps
-from sklilp.detection.pose.solid._survey import GRID
 from sklilp.detection.pose.solid._pose import FIELDS, N_NUMBERS, ZOOM, Poses
+from sklilp.detection.pose.solid._survey import GRID
 
 CANDIDATE = np.dtype(
     [

@@ -29,10 +29,8 @@ from sklilp.detection.pose.solid._pose import (
 )
 from sklilp.detection.pose.solid._trace import IS_INNER, POINT, TANGENT, WEIGHT, Traced
 
-NOISE, _FAINT_OUTLINE = (
-    0.008,
-    0.025,
-)  # gradients at which a crease and an outline count half
+# Gradients of the log planes, at which a crease and an outline count half.
+NOISE, _FAINT_OUTLINE = 0.008, 0.025
 SAME_COLOUR = 0.06  # the distance in the log planes that is mere grain
 BESIDE = 0.05  # sizes to either side of an outline, where colours are compared
 COLOUR_RESOLUTION = 40  # samples across the solid, at which they are read
@@ -51,6 +49,9 @@ _STEPS = np.array([0.2, 0.2, 0.2, 0.25, 0.15, 0.1, 0.1, 0.25, 0.25, 0.25])
 _PERSPECTIVE_SPREAD, _MOST_PERSPECTIVE = 0.1, 0.35
 _DEFORMATION_SPREAD, _MOST_DEFORMATION = 0.022, 0.15
 _MOST_ZOOM = 0.3  # in one step, as a log
+
+# The rows of placed points: turned in space, then before the zoom, then their normals.
+_X, _Y, _Z, _U, _V, _NX, _NY, _N_PLACED = range(8)
 
 
 class Step(NamedTuple):
@@ -117,10 +118,6 @@ def match(gradients: Pyramid, mesh: Mesh, traced: Traced, step: Step) -> FloatAr
         _place(mesh.half_height, pose, points, placed)
         _match(gradients, pose, points, placed, *map(float, step), out)
     return found
-
-
-# The rows of placed points: turned in space, then before the zoom, then their normals.
-_X, _Y, _Z, _U, _V, _NX, _NY, _N_PLACED = range(8)
 
 
 @kernel

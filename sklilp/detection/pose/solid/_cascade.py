@@ -1,5 +1,6 @@
 """Stage 3 for a solid: a cascade that narrows its proposals down to a few poses."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,13 +29,14 @@ _TIP, _FRONT = 20, 0.35
 _TRACED = Sieve(0.1, n_doubtful=20, n_sure=3, n_alike=4)
 _LAST_STEPS = Step(40, 1.5), Step(56, 1), Step(64, 1)
 _POLISHED = Sieve(0.08, n_doubtful=12, n_sure=2, n_alike=3)
+_MANY_VIEWS, _WIDEST = 40, 2.5  # see `_widened`
 _N_POINTS = 64, 96  # for the second steps and the last
 _SAME_LOOK = 0.04  # in sizes and in signatures, within which two fits are one
 
 # Alignment finds edges in any clutter, so a merit also asks for a thing of one colour.
 _OUTLINE_GAIN, _CREASE_GAIN, _SEPARATION_GAIN, _RESPONSE_GAIN = 0.6, 0.4, 0.3, 0.1
 _SMALLNESS_PRICE = 0.08  # Clutter offers more places to a small solid.
-_HOPELESS = 0.35  # merit
+_HOPELESS = 0.28  # merit
 _SCALE_SLACK, _ANGLE_SLACK = 1.15, 10  # by which a rough fit may stray out of range
 
 
@@ -81,16 +83,18 @@ def sift_solid(
 ) -> SolidFits:
     """Align the best proposals, first as their views and then as they have turned."""
     _, _, shifts, turns, responses = proposals
-    keep = shortlist(shifts, np.abs(turns) + 0j, responses, _PROPOSED, budget)
+    keep = shortlist(
+        shifts, np.abs(turns) + 0j, responses, _widened(_PROPOSED, model), budget
+    )
     _, views, shifts, turns, responses = proposals.take(keep)
     poses, points = model.views.poses[views].moved(shifts, turns), model.views.points
     fits = _as_fits(
         align(pyramids, model.mesh, poses, points, views, _FIRST_STEPS), responses
     )
 
-    fits = fits.sieve(_ALIGNED, budget)
+    fits = fits.sieve(_widened(_ALIGNED, model), budget)
     fits = _retrace(pyramids, model, fits, _N_POINTS[0], _SECOND_STEPS)
-    best = fits.sieve(_RESTARTED, budget)
+    best = fits.sieve(_widened(_RESTARTED, model), budget)
     starts = best.take(np.repeat(np.arange(len(best.merit)), 4))
     starts = starts._replace(poses=best.poses.tipped(_TIP, _FRONT))
     fits = fits.join(_retrace(pyramids, model, starts, _N_POINTS[0], _SECOND_STEPS))
@@ -98,7 +102,7 @@ def sift_solid(
     is_kept = limits.allow_angles(fits.poses.angle, _ANGLE_SLACK)
     scales = fits.poses.numbers[:, ZOOM] / model.unit
     is_kept &= limits.of_solids().allow_scales(scales, _SCALE_SLACK)
-    return fits.take(is_kept).sieve(_TRACED, budget)
+    return fits.take(is_kept).sieve(_widened(_TRACED, model), budget)
 
 
 def polish_solid(
@@ -107,6 +111,13 @@ def polish_solid(
     """Align the fits finely, by more points."""
     fits = _retrace(pyramids, model, fits, _N_POINTS[1], _LAST_STEPS)
     return fits.sieve(_POLISHED, budget)
+
+
+def _widened(sieve: Sieve, model: SolidModel) -> Sieve:
+    """Let more poses of one place pass if a solid has many views to choose among."""
+    gain = np.clip(math.sqrt(len(model.views.poses) / _MANY_VIEWS), 1, _WIDEST)
+    n_doubtful, n_alike = (round(gain * n) for n in (sieve.n_doubtful, sieve.n_alike))
+    return Sieve(sieve.gap, n_doubtful, gain * sieve.n_sure, n_alike)
 
 
 def _retrace(

@@ -61,7 +61,7 @@ class EdgeCues(NamedTuple):
     overrun: FloatArray  # how far its edges run on past its corners, as in a pattern
     smooth: FloatArray  # the share of it that is the horizon of a curved face
     hidden: FloatArray  # minus the log of the share in sight; the rest is left out
-    hidden_squared: FloatArray
+    off_scene: FloatArray  # the share beyond the border, where anything could be
 
 
 class ColourCues(NamedTuple):
@@ -90,6 +90,7 @@ class _Regions(NamedTuple):
     outline: FloatArray
     sides: FloatArray  # (n, n_sides, n_points): its parts that face each way
     core: FloatArray  # clear of the outline's blur
+    faces: FloatArray  # and of the creases'
     ground: FloatArray
 
 
@@ -104,8 +105,7 @@ def read_solids(pyramids: Pyramids, fits: Survey) -> dict[str, Any]:
     steepness = _length(gradients.sample_at(pixels, pitch))
 
     edges = _read_edges(gradients, fits, regions, seen)
-    shading = _read_shading(colours[:, 0], fits.facing, regions.core)
-    is_even = _length(fits.facing - _blurred(fits.facing)) < _EVEN_FACE
+    shading = _read_shading(colours[:, 0], fits.facing, regions.faces)
     strong = (_CLUTTER * np.exp(edges.contrast[:, None])) ** 2
     return {
         **edges._asdict(),
@@ -115,9 +115,7 @@ def read_solids(pyramids: Pyramids, fits: Survey) -> dict[str, Any]:
         "lit": edges.smooth * shading.shading,
         "unlit": edges.smooth
         * np.exp(-((np.exp(shading.relief) / _FAINT_RELIEF) ** 2)),
-        "grain": weighted_mean(
-            np.log(steepness + NOISE), regions.core * (is_even + _THIN)
-        ),
+        "grain": weighted_mean(np.log(steepness + NOISE), regions.faces),
         "clutter": weighted_mean(
             steepness**2 / (steepness**2 + strong), regions.ground
         ),
@@ -135,10 +133,13 @@ def _find_regions(fits: Survey, points_seen: FloatArray, seen: FloatArray) -> _R
     outline = (1 - fits.points[:, IS_INNER]) * points_seen
     turned = np.float32((fits.normals[:, None] * _SIDES[:, None]).real)
     soft = _blurred(fits.masks.astype(np.float32))
+    core = seen * (soft > 0.99) + _THIN * seen * fits.masks
+    is_even = _length(fits.facing - _blurred(fits.facing)) < _EVEN_FACE
     return _Regions(
         outline=outline,
         sides=np.square(np.square(turned.clip(0))) * outline[:, None],
-        core=seen * (soft > 0.99) + _THIN * seen * fits.masks,
+        core=core,
+        faces=core * is_even + _THIN * core,
         ground=seen * (soft < 0.01),
     )
 
@@ -165,7 +166,7 @@ def _read_edges(
         overrun=_overrun(gradients, fits, regions, steepness),
         smooth=weighted_mean(fits.points[:, IS_SMOOTH], 1 - inner),
         hidden=hidden,
-        hidden_squared=hidden**2,
+        off_scene=1 - weighted_mean(gradients.holds(fits.places), 1 - inner),
     )
 
 
@@ -221,7 +222,7 @@ def _read_colours(
 def _read_shading(
     brightness: FloatArray, facing: FloatArray, core: FloatArray
 ) -> ShadingCues:
-    """Fit the brightness as a linear function of the normal, as Lambert's law has it."""
+    """Fit the brightness as a linear function of the normal, after Lambert's law."""
     weights = core / (core.sum(axis=1, keepdims=True) + 1e-6)
     brightness = brightness - np.vecdot(brightness, weights)[:, None]
     facing = facing - np.vecdot(facing, weights[:, None])[..., None]

@@ -11,7 +11,7 @@ from sklilp.detection.pose._edges import gradients, to_planes
 from sklilp.detection.pose._pyramid import Pyramid
 
 _DARK = 0.12  # of the scene's white, under which a ratio is mostly noise
-_HUE_GAIN = 2.5
+_HUE_GAIN = 2.5  # so that a coloured solid's outline outdoes its shadow's
 
 
 def to_log_planes(channels: FloatArray) -> FloatArray:

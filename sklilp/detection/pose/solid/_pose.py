@@ -22,7 +22,8 @@ ASPECT, SHEAR = 5, 6  # a stretch along the scene's rows, and along its diagonal
 SIZE = 7  # pixels across the circle round the centre that holds the outline
 ROTATION, N_NUMBERS = 8, 17
 
-USUAL_PERSPECTIVE, USUAL_SIZE = 0.13, 100
+USUAL_PERSPECTIVE = 0.13  # as of a thing on a table, photographed from nearby
+USUAL_SIZE = 100  # pixels, under which anything fits more easily
 
 # The columns that a table of detections gains for solids.
 FIELDS = "tilt", "spin", "stretch", "perspective", "aspect", "shear"
@@ -131,7 +132,7 @@ def turn_points(
 
 @inlined
 def nearness_of(pose: FloatArray, half_height: float) -> float:
-    """Return 1 over the camera's distance, for a mesh of radius 1 before its stretch."""
+    """Return 1 over the camera's distance, for a mesh of radius 1 when unstretched."""
     gain = max(half_height * half_height * (pose[STRETCH] * pose[STRETCH] - 1), -0.99)
     return pose[PERSPECTIVE] / np.sqrt(1 + gain)
 

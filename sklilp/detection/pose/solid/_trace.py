@@ -28,7 +28,7 @@ _IN_FRONT = 0.02  # how much nearer than an edge a face must be to hide it
 _DROWNED = 0.08  # in sizes of the outline
 _SPARE = 1.4  # points that are tried for each that is wanted, as some are hidden
 _MOST_TRIED = 16  # times as many, where most are
-_N_SECTORS = 64
+_N_SECTORS = 64  # round the centre, by which edges are put in order
 _BLOCK = 32  # neighbouring points that a triangle skips together
 
 
@@ -231,7 +231,7 @@ def _weigh_points(places: FloatArray, points: FloatArray) -> float:
 def _cast(
     corners: FloatArray, faces: IntArray, rays: FloatArray, nearest: IntArray
 ) -> None:
-    """Find the nearest face at each ray's (x, y), and write its depth as the ray's z."""
+    """Find the nearest face at each ray's (x, y), and write its depth as their z."""
     n = len(nearest)
     boxes = np.empty(((n + _BLOCK - 1) // _BLOCK, 4), np.float32)
     for p in range(n):

@@ -26,7 +26,7 @@ _BLUR = 0.055  # sizes
 _RINGS, _HARMONICS = np.arange(0.1, 0.51, 0.08), np.arange(-10, 11)
 _N_TURNS = 64  # in the plane, at which they are compared
 _ALIKE = 0.92  # the correlation from which one view stands for another
-_USUAL_VIEWS, _VARIETIES = 16, (0.4, 1.2)
+_USUAL_VIEWS, _VARIETIES = 16, (0.4, 1.2)  # see `variety`
 
 _CELLS = 11 * 2 ** np.array([0, 0.25])  # across a template, twice in half an octave
 _SIZE_STEP = 2**0.25
@@ -139,7 +139,7 @@ def _in_frames(mesh: Mesh, views: Traced) -> Placed:
 def _describe(
     places: ComplexArray, normals: ComplexArray, weights: FloatArray
 ) -> ComplexArray:
-    """Return (n, harmonics, features) of length 1, which a turn only shifts in phase."""
+    """Return (n, harmonics, features) of length 1, which a turn shifts in phase."""
     radii = np.abs(places).astype(np.float32)
     spokes = (places / (radii + 1e-9)).astype(np.complex64)
     rings = np.exp(-0.5 * ((radii[..., None] - np.float32(_RINGS)) / _BLUR) ** 2)
