@@ -19,12 +19,21 @@ from benchmarks import solid_cases as cases
 from benchmarks.finding import best_time, with_templates
 from benchmarks.finding_cases import summarize
 from benchmarks.tables import print_header, print_row
-from sklilp import GeonDetector
+from sklilp import GeonDetector, Solid
 from sklilp.datasets import GEON_NAMES, make_geon_scenes, make_solid_scenes, make_solids
 from sklilp.metrics import detection_f1
 
 SEED = 1987  # none of the scenes that fitted the score came from it
+PROFILE = [(0, 0), (50, 0), (50, 8), (8, 8), (8, 35), (0, 35)]  # of a bracket
 OTHER_SIX = "wedge", "spike", "square_barrel", "bent_cylinder", "bent_cone", "barrel"
+
+
+def make_bracket():
+    """Return an angle bracket, which no turn takes into itself."""
+    end = np.array([(0, k, k + 1) for k in range(1, 5)])
+    sides = [(k, (k + 1) % 6, k + 6) for k in range(6)]
+    faces = [*end, *(end + 6), *sides, *[(b, b + 6, c) for _, b, c in sides]]
+    return Solid([(x, y, z) for z in (0, 30) for x, y in PROFILE], faces)
 
 
 def detector_of(names, **parameters):
@@ -82,12 +91,12 @@ def geons(_):
 
 
 def poses(_):
-    """A spike is a pyramid on a scalene triangle, so it has no symmetry."""
-    scenes, truth = make_solid_scenes(12, ["spike"], n_objects=3, random_state=SEED)
+    solids = {"bracket": make_bracket()}
+    scenes, truth = make_solid_scenes(16, solids, n_objects=3, random_state=SEED)
+    tables = GeonDetector().fit([solids["bracket"]], ["bracket"]).predict(scenes)
+    print(f"Brackets: F1 {detection_f1(truth, tables, tolerance='box'):.3f}")
     errors = []
-    for objects, table in zip(
-        truth, detector_of(["spike"]).predict(scenes), strict=True
-    ):
+    for objects, table in zip(truth, tables, strict=True):
         for real in objects:
             apart = np.hypot(table["row"] - real["row"], table["col"] - real["col"])
             if apart.min(initial=np.inf) < 20:

@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -155,7 +156,7 @@ def make_solid_scenes(
         else:
             for k, plane in enumerate(np.nan_to_num(pictures[index % len(pictures)])):
                 resized = Image.fromarray(plane.astype(np.float32)).resize(shape[::-1])
-                scene[..., k] = resized
+                scene[..., k] = np.asarray(resized)
         layout = Layout(np.zeros(shape, dtype=int), occlusion, _GAP)
         light, rows = rng.uniform(30, 150), []
         which = np.resize(rng.permutation(len(models)), n_objects)
@@ -187,7 +188,7 @@ def _check_solids(solids: Any) -> tuple[np.ndarray, list[Solid]]:
         raise ValueError(f"solids must have a Solid for each label; got {solids!r}.")
     # A face shows only from the front, and a user's may be wound either way.
     return np.array(list(solids)), [
-        Solid(x.vertices, [*x.faces, *x.faces[:, ::-1]], stretch=x.stretch, size=x.size)
+        replace(x, faces=np.vstack([x.faces, x.faces[:, ::-1]]))
         for x in solids.values()
     ]
 

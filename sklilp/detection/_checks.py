@@ -23,6 +23,10 @@ def find_solids(X: Any) -> dict[int, Solid]:
     is_mesh = is_pair and all(getattr(x, "shape", ())[1:] == (3,) for x in X)
     if is_mesh or hasattr(X, "vertices"):
         raise ValueError("X must be a list of models, but is a lone mesh. Pass [mesh].")
+    if is_pair and isinstance(X[0], list) and any(isinstance(x, Solid) for x in X[0]):
+        raise ValueError(
+            "X holds solids and their labels. Call fit(*make_solids(names))."
+        )
     holds_objects = getattr(X, "dtype", None) == np.dtype(object)
     solids = {}
     for index, model in enumerate(

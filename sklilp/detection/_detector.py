@@ -363,7 +363,9 @@ class GeonDetector(BaseDetector):
         limits = Limits(
             method.default_scale_range if scales is None else check_scale_range(scales),
             Limits().angle_range if angles is None else check_angle_range(angles),
-            *map(bool, (self.mirror, self.polarity, self.color)),
+            bool(self.mirror),
+            bool(self.polarity),
+            bool(self.color),
         )
         if scales is not None:
             limits = limits._replace(solid_scale_range=limits.scale_range)

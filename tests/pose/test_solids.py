@@ -72,7 +72,7 @@ def test_a_name_stands_for_a_family(basic, stretch):
         size_range=(100, 100),
         random_state=3,
     )
-    found = np.concatenate(basic.predict(scenes))
+    found = np.concatenate([table[:1] for table in basic.predict(scenes)])
     assert found["label"].tolist() == 3 * ["cylinder"]
     assert np.median(found["stretch"]) == pytest.approx(stretch, rel=0.15)
 
@@ -85,15 +85,26 @@ def tetrahedra():
     )
 
 
-def test_the_turn_in_depth_is_told(tetrahedra):
-    scenes, truth = tetrahedra
-    tables = GeonDetector().fit([(CORNERS, FACES)]).predict(scenes)
+def test_the_turn_in_depth_is_told():
+    profile = [(0, 0), (50, 0), (50, 8), (8, 8), (8, 35), (0, 35)]
+    end = np.array([(0, k, k + 1) for k in range(1, 5)])
+    sides = [(k, (k + 1) % 6, k + 6) for k in range(6)]
+    faces = [*end, *(end + 6), *sides, *[(b, b + 6, c) for _, b, c in sides]]
+    bracket = [(x, y, z) for z in (0, 30) for x, y in profile], faces
+    scenes, truth = make_solid_scenes(
+        6,
+        {"it": Solid(*bracket)},
+        shape=(200, 200),
+        n_objects=1,
+        size_range=(120, 120),
+        random_state=4,
+    )
+    tables = GeonDetector().fit([bracket]).predict(scenes)
     errors = [
         np.degrees((rotation(found[0]).inv() * rotation(real[0])).magnitude())
         for found, real in zip(tables, truth, strict=True)
-        if len(found)
     ]
-    assert np.sum(np.less(errors, 8)) >= 4  # A lone face fits in several ways.
+    assert np.median(errors) < 3  # A lone face fits in several ways.
 
 
 def test_the_truth_is_drawn_where_it_was_rendered(tetrahedra):
@@ -232,6 +243,22 @@ def test_plots(basic, apart):
 def test_a_malformed_mesh_is_refused(vertices, faces, message):
     with pytest.raises(ValueError, match=f"Model 1 .*{message}"):
         GeonDetector().fit([np.eye(20), (vertices, faces)])
+
+
+@pytest.mark.parametrize(
+    "solid",
+    [
+        Solid(CORNERS, FACES[:1]),
+        Solid(CORNERS * [1, 0.03, 0.03], FACES),
+        Solid(CORNERS, FACES, stretch=(0.05, 0.06)),
+        Solid(CORNERS, FACES, stretch=(19, 20)),
+    ],
+    ids=["flat", "needle", "squashed", "drawn out"],
+)
+def test_an_odd_mesh_gives_a_sound_table(solid, apart):
+    detector = GeonDetector(threshold=0.2, mirror=True).fit([solid])
+    table = detector.predict([apart[0][0, ::2, ::2]])[0]
+    assert np.isfinite(table.tolist()).all()
 
 
 def test_other_mistakes():

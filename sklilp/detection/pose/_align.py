@@ -85,7 +85,7 @@ def weigh(
         fall *= fall
         close += weight * found[1, p] / (fall * fall)
         in_sight += weight
-    return close / (in_sight + _HIDDEN_PRICE * (1 - in_sight))
+    return float(close / (in_sight + _HIDDEN_PRICE * (1 - in_sight)))
 
 
 @inlined

@@ -166,7 +166,7 @@ def _compare(planes: FloatArray, patches: Patches, p: int, pulls: FloatArray) ->
             plane[i] = (plane[i] - mean) * shown[i]
             gain += plane[i] * pattern[i]
             power += plane[i] * plane[i]
-        explained, energy = explained + gain * gain, energy + power
+        explained, energy = explained + float(gain * gain), energy + float(power)
         for a in range(4):
             total = np.float32(0)
             for i in range(len(plane)):

@@ -21,7 +21,7 @@ from sklilp.detection.pose._score import DEFAULT_THRESHOLD, EQUAL_WEIGHTS
 from sklilp.detection.pose._select import MAX_OVERLAP, choose, objects_of
 from sklilp.detection.pose._sieve import Budget
 from sklilp.detection.pose._verify import join, verify
-from sklilp.detection.pose.solid._views import NOISE_OF_VOTES, variety
+from sklilp.detection.pose.solid._views import NOISE_OF_VOTES, SolidModel, variety
 
 _MOST_LAYERS = 3  # of a pile, behind its front
 _SIZE_RATIO = 1.5  # by which a solid may differ from the object in front of it
@@ -111,8 +111,9 @@ def _search_around(
     is_near &= _is_alike(np.abs(proposals.turns)[:, None], sizes)
     effort = min(_EFFORT * len(front), _MOST_EFFORT)
     budgets = {
-        t.model: Budget(effort * variety(bank.models[t.model]), room=len(front))
-        for t in alike
+        index: Budget(effort * variety(model), room=len(front))
+        for index, model in enumerate(bank.models)
+        if isinstance(model, SolidModel)
     }
     fits = refine(pyramids, bank, proposals.take(is_near.any(axis=1)), budgets)
     return verify(pyramids, bank, fits)

@@ -58,7 +58,7 @@ class Quota(NamedTuple):
     """How many of a tile's cells count as its best, for one view at one size."""
 
     share: float
-    count: int  # in a small tile
+    least: int  # in a small tile
     n_angles: int  # at each peak: nearly symmetric objects fit at several
 
 
@@ -242,7 +242,7 @@ def _propose_at(
     found = []
     n_cells = (bottom - top) * (right - left)
     for model, _, _, turns, taps, _, quota in templates:
-        n_best = max(quota.count, int(quota.share * n_cells))
+        n_best = max(quota.least, int(quota.share * n_cells))
         peaks = _find_peaks(votes, taps, halo, n_best, quota.n_angles)
         views, angles, i, j, totals = peaks.T
         responses = (totals / taps.shape[-1] - _BLANK_VOTE) / (_FULL_VOTE - _BLANK_VOTE)

@@ -1,6 +1,7 @@
 """Stage 5, select: from candidates to detections, the best account of each place."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -85,6 +86,7 @@ def describe(candidates: Table, scores: FloatArray, bank: Bank) -> Table:
     """Return the poses of candidates in the user's terms."""
     table = np.empty(len(candidates), _DETECTION)
     table["score"] = scores
+    columns: dict[str, Any]
     for index in np.unique(candidates["model"]):
         model, own = bank.models[index], candidates["model"] == index
         if isinstance(model, Model):

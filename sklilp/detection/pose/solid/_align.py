@@ -91,7 +91,8 @@ def align(
     schedule, which = np.array(steps, np.float64), which.astype(np.int64)
     sources = pyramids.log_planes, pyramids.log_gradients
     _align(*sources, mesh, points, which, schedule, numbers, told)
-    return Aligned(Poses(numbers), *told.T[:3], told[:, 3] + 1j * told[:, 4])
+    outline, creases, apart, real, imag = told.T
+    return Aligned(Poses(numbers), outline, creases, apart, real + 1j * imag)
 
 
 def place(mesh: Mesh, traced: Traced) -> Placed:
@@ -101,7 +102,7 @@ def place(mesh: Mesh, traced: Traced) -> Placed:
     for pose, points, out in zip(
         traced.poses.numbers, traced.points, rows, strict=True
     ):
-        _place(mesh.half_height, pose, points, out)
+        _place(mesh.extent, pose, points, out)
     offsets = traced.poses.numbers[:, ZOOM, None] * (rows[:, _U] + 1j * rows[:, _V])
     normals = rows[:, _NX] + 1j * rows[:, _NY]
     return Placed(traced.poses.shift[:, None] + offsets, normals)
@@ -115,7 +116,7 @@ def match(gradients: Pyramid, mesh: Mesh, traced: Traced, step: Step) -> FloatAr
     for pose, points, out in zip(
         traced.poses.numbers, traced.points, found, strict=True
     ):
-        _place(mesh.half_height, pose, points, placed)
+        _place(mesh.extent, pose, points, placed)
         _match(gradients, pose, points, placed, *map(float, step), out)
     return found
 
@@ -146,7 +147,7 @@ def _align(
             weights[p] /= total
         for s in range(len(schedule)):
             resolution, tolerance = schedule[s, 0], schedule[s, 1]
-            _place(mesh.half_height, pose, own, placed)
+            _place(mesh.extent, pose, own, placed)
             pitch = _match(gradients, pose, own, placed, resolution, tolerance, found)
             for p in range(n_points):
                 col, row = pose[ZOOM] * placed[_U, p], pose[ZOOM] * placed[_V, p]
@@ -159,7 +160,7 @@ def _align(
             _differentiate(mesh, pose, own, placed, jacobian)
             fill_system(jacobian, pulls, found[0], system)
             _step(mesh, pose, tolerance / resolution, system)
-        _place(mesh.half_height, pose, own, placed)
+        _place(mesh.extent, pose, own, placed)
         told[k, 2] = _separate(planes, pose, own[IS_INNER], placed)
         signature = 0j
         for p in range(n_points):
@@ -233,12 +234,15 @@ def separation(inside: Any, outside: Any) -> Any:
 
 @kernel
 def _place(
-    half_height: float, pose: FloatArray, points: FloatArray, placed: FloatArray
+    extent: tuple[float, float],
+    pose: FloatArray,
+    points: FloatArray,
+    placed: FloatArray,
 ) -> None:
     along = placed[_U:]  # holds the turned tangents at first
     turn_points(pose, points[POINT], points[POINT + 1], points[POINT + 2], placed)
     turn_points(pose, points[TANGENT], points[TANGENT + 1], points[TANGENT + 2], along)
-    nearness, one = np.float32(nearness_of(pose, half_height)), np.float32(1)
+    nearness, one = np.float32(nearness_of(pose, extent)), np.float32(1)
     for p in range(placed.shape[1]):
         gain = one / (one - nearness * placed[_Z, p])
         right, up = gain * placed[_X, p], gain * placed[_Y, p]
@@ -297,7 +301,7 @@ def _differentiate(
 ) -> None:
     """Fill in how far each unknown moves each point along its normal, in sizes."""
     zoom, one = np.float32(pose[ZOOM] / pose[SIZE]), np.float32(1)
-    nearness = np.float32(nearness_of(pose, mesh.half_height))
+    nearness = np.float32(nearness_of(pose, mesh.extent))
     per_radius = np.float32(nearness / max(pose[PERSPECTIVE], 1e-9))
     ax = np.float32(pose[ROTATION + 1] * pose[STRETCH])  # the solid's y axis
     ay = np.float32(pose[ROTATION + 4] * pose[STRETCH])

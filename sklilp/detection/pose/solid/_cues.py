@@ -200,7 +200,7 @@ def _read_colours(
         planes.sample_at(fits.places + side * outwards, sizes / COLOUR_RESOLUTION) - own
         for side in (-1, 1)
     )
-    gains = np.float32([BRIGHTNESS_SHARE, 1, 1])[: colours.shape[1], None]
+    gains = np.array([BRIGHTNESS_SHARE, 1, 1], np.float32)[: colours.shape[1], None]
     apart = separation(_length(gains * inside), _length(gains * outside))
     hues_apart = separation(_length(inside[:, 1:]), _length(outside[:, 1:]))
     changes = colours - own

@@ -20,7 +20,7 @@ class Mesh(NamedTuple):
     normals: FloatArray  # (3, n_faces), to either side
     edges: IntArray  # (n_edges, 4): its ends, and the third corner of each of its faces
     is_crease: BoolArray
-    half_height: float
+    extent: tuple[float, float]  # how far it reaches from its y axis, and along it
     stretch: tuple[float, float]  # the least and the most
 
 
@@ -33,13 +33,14 @@ def build_mesh(triangles: FloatArray, stretch: tuple[float, float]) -> Mesh:
     edges = _find_edges(faces)
     a, b, c, d = vertices[edges.T]
     one, other = _normals(a, b, c), _normals(a, d, b)
+    x, y, z = vertices.T
     return Mesh(
         vertices=vertices.T.astype(np.float32, order="C"),
         faces=faces,
         normals=_normals(*vertices[faces.T]).T.astype(np.float32, order="C"),
         edges=edges,
         is_crease=np.vecdot(one, other) < np.cos(np.radians(_CREASE)),
-        half_height=float(np.abs(vertices[:, 1]).max()),
+        extent=(float(np.hypot(x, z).max()), float(np.abs(y).max())),
         stretch=stretch,
     )
 
@@ -59,7 +60,7 @@ def _find_edges(faces: IntArray) -> IntArray:
     """Return the edges of sorted faces. One with a single face has that twice."""
     sides = faces[:, [[0, 1, 2], [0, 2, 1], [1, 2, 0]]].reshape(-1, 3)
     sides = sides[np.lexsort(sides.T[::-1])]
-    is_new = np.diff(sides[:, :2], axis=0, prepend=-1).any(axis=1)
+    is_new = np.asarray(np.diff(sides[:, :2], axis=0, prepend=-1).any(axis=1))
     is_last = np.append(is_new[1:], True)
     return np.column_stack([sides[is_new], sides[is_last, 2]])
 

@@ -131,14 +131,15 @@ def turn_points(
 
 
 @inlined
-def nearness_of(pose: FloatArray, half_height: float) -> float:
-    """Return 1 over the camera's distance, for a mesh of radius 1 when unstretched."""
-    gain = max(half_height * half_height * (pose[STRETCH] * pose[STRETCH] - 1), -0.99)
-    return pose[PERSPECTIVE] / np.sqrt(1 + gain)
+def nearness_of(pose: FloatArray, extent: tuple[float, float]) -> float:
+    """Return 1 over the camera's distance, given the `extent` of a mesh."""
+    wide, high = extent
+    squared = 1 + high * high * (pose[STRETCH] * pose[STRETCH] - 1)
+    return float(pose[PERSPECTIVE] / np.sqrt(max(squared, wide * wide)))
 
 
 @inlined
-def deform(pose: FloatArray, right: float, up: float) -> tuple[float, float]:
+def deform(pose: FloatArray, right: Any, up: Any) -> tuple[Any, Any]:
     """Return how far to the right and down a projected step goes, before the zoom."""
     aspect, shear = np.float32(pose[ASPECT]), np.float32(pose[SHEAR])
     return right + aspect * right - shear * up, shear * right + aspect * up - up

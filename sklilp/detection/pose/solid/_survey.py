@@ -34,7 +34,7 @@ class Survey(NamedTuple):
     )
 
     def take(self, which: slice) -> "Survey":
-        return Survey(*(field[which] for field in self))
+        return self._make(field[which] for field in self)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Survey"]) -> "Survey":

@@ -118,7 +118,7 @@ def _trace(mesh: Mesh, poses: FloatArray, points: FloatArray) -> None:
 def _project(mesh: Mesh, pose: FloatArray, corners: FloatArray) -> None:
     """Fill in each vertex's place before the zoom, and a depth that rises nearer."""
     turn_points(pose, mesh.vertices[0], mesh.vertices[1], mesh.vertices[2], corners)
-    nearness = np.float32(nearness_of(pose, mesh.half_height))
+    nearness = np.float32(nearness_of(pose, mesh.extent))
     xs, ys, zs = corners[0], corners[1], corners[2]
     for v in range(len(xs)):
         gain = np.float32(1) / (np.float32(1) - nearness * zs[v])
@@ -260,12 +260,12 @@ def _cast(
                 continue
             first = np.uint64(block * _BLOCK)
             for step in range(np.uint64(min(_BLOCK, n - block * _BLOCK))):
-                p = first + step
-                x, y = xs[p] - x0, ys[p] - y0
+                at = first + step
+                x, y = xs[at] - x0, ys[at] - y0
                 u, v = ux * x + uy * y, vx * x + vy * y
                 z = z0 + u * z1 + v * z2
                 # The slack keeps rounding from opening cracks between triangles.
                 is_inside = min(u, v, np.float32(1) - u - v) > np.float32(-1e-4)
-                is_hit = is_inside & (z > zs[p])
-                zs[p] = z if is_hit else zs[p]
-                nearest[p] = np.int32(face) if is_hit else nearest[p]
+                is_hit = is_inside & (z > zs[at])
+                zs[at] = z if is_hit else zs[at]
+                nearest[at] = np.int32(face) if is_hit else nearest[at]

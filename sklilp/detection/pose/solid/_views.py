@@ -31,7 +31,7 @@ _USUAL_VIEWS, _VARIETIES = 16, (0.4, 1.2)  # see `variety`
 _CELLS = 11 * 2 ** np.array([0, 0.25])  # across a template, twice in half an octave
 _SIZE_STEP = 2**0.25
 _SMALLEST, _LARGEST = 16, 2**14  # pixels
-_QUOTA = Quota(share=0.004, count=12, n_angles=1)
+_QUOTA = Quota(share=0.004, least=12, n_angles=1)
 NOISE_OF_VOTES = (
     0.015  # the gradient of the log planes under which an edge hardly votes
 )
@@ -81,8 +81,8 @@ def choose_views(mesh: Mesh, may_turn: bool) -> Traced:
     order = np.argsort(np.arange(_N_DIRECTIONS) * math.sqrt(2) % 1)
     tilts = np.degrees(np.arcsin((2 * order + 1) / _N_DIRECTIONS - 1))
     spins = 360 * (order * golden % 1)
-    each = (np.repeat(x, n_stretches) for x in (tilts, spins))
-    poses = Poses.turned(0, *each, np.tile(stretches, _N_DIRECTIONS))
+    tilts, spins = np.repeat([tilts, spins], n_stretches, axis=1)
+    poses = Poses.turned(0, tilts, spins, np.tile(stretches, _N_DIRECTIONS))
     views = trace(mesh, poses, _N_TRACED)
 
     places, normals = _in_frames(mesh, views)
@@ -156,9 +156,9 @@ def _describe(
 def _cover(features: ComplexArray, may_turn: bool) -> IntArray:
     """Take each view that is unlike all those taken before it."""
     angles = 2 * np.pi * np.arange(_N_TURNS if may_turn else 1) / _N_TURNS
-    phases: FloatArray = np.outer(_HARMONICS, angles)
-    turns = np.exp(1j * phases).astype(np.complex64)
-    left, chosen = np.arange(len(features)), []
+    turns = np.exp(1j * np.outer(_HARMONICS, angles)).astype(np.complex64)
+    left: IntArray = np.arange(len(features))
+    chosen = []
     while len(left):
         chosen.append(left[0])
         alike = (np.vecdot(features[0], features[1:]) @ turns).real.max(axis=1) > _ALIKE
