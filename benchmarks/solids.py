@@ -86,7 +86,7 @@ def geons(_):
         )
         worst = ", ".join(f"{pair} ({n})" for pair, n in confused.most_common(3))
         title = "all 24" if names is GEON_NAMES else ", ".join(names)
-        f1 = detection_f1(truth, tables, tolerance="box")
+        f1 = detection_f1(truth, tables, tolerance=16)
         print_row(title, n_scenes, f"{f1:.3f}", worst)
 
 
@@ -94,7 +94,7 @@ def poses(_):
     solids = {"bracket": make_bracket()}
     scenes, truth = make_solid_scenes(16, solids, n_objects=3, random_state=SEED)
     tables = GeonDetector().fit([solids["bracket"]], ["bracket"]).predict(scenes)
-    print(f"Brackets: F1 {detection_f1(truth, tables, tolerance='box'):.3f}")
+    print(f"Brackets: F1 {detection_f1(truth, tables, tolerance=20):.3f}")
     errors = []
     for objects, table in zip(truth, tables, strict=True):
         for real in objects:

@@ -300,7 +300,7 @@ class GeonDetector(BaseDetector):
         """Return the F1 of the detections in some scenes.
 
         A detection is right if an object of its label, not matched by another, lies
-        within a quarter of the model's longer side, or for a solid of its box's.
+        within a quarter of the model's longer side, or for a solid within its box.
 
         Parameters
         ----------

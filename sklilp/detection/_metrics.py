@@ -7,8 +7,15 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from sklilp._core import FloatArray, check_real, check_sample_weight, is_ordered
-from sklilp.detection._table import read_rows
+from sklilp._core import (
+    BoolArray,
+    ComplexArray,
+    FloatArray,
+    check_real,
+    check_sample_weight,
+    is_ordered,
+)
+from sklilp.detection._table import BOX_FIELDS, read_rows
 
 Tolerance: TypeAlias = float | str | Mapping[Any, float | str]
 _Objects: TypeAlias = dict[Any, list[complex]]  # each label's places, col + 1j * row
@@ -36,7 +43,7 @@ def detection_f1(
         frame with those columns.
     tolerance : float, "box" or dict, default=16.0
         Largest distance of a pair in pixels, or one for each label that is detected.
-        "box" is a quarter of the longer side of each detection's box.
+        With "box", an object pairs with a detection whose box holds its place.
     sample_weight : array-like of shape (n_scenes,), optional
         Weight of each scene's counts.
 
@@ -158,19 +165,24 @@ def _pairs(objects: _Objects, found: _Objects, tolerance: Tolerance, table: Any)
         reach: Any = (
             tolerance.get(label) if isinstance(tolerance, Mapping) else tolerance
         )
+        theirs = np.array(objects.get(label, []), complex)
         if isinstance(reach, str) and reach == "box":
-            reach = _box_sides(table, label)[:, None] / 4
+            near = _in_boxes(theirs, table, label)
         else:
             check_real(f"The tolerance for {label!r}", reach, 0)
-        if label in objects:
-            near = np.abs(np.subtract.outer(places, objects[label])) <= reach
+            near = np.abs(np.subtract.outer(places, theirs)) <= reach
+        if len(theirs):
             pairs += np.sum(maximum_bipartite_matching(csr_matrix(near)) >= 0)
     return pairs
 
 
-def _box_sides(table: Any, label: Any) -> FloatArray:
+def _in_boxes(places: ComplexArray, table: Any, label: Any) -> BoolArray:
+    """Tell for each of a table's rows of one label which places its box holds."""
     rows = [row for row in read_rows(table) if _plain(row["label"]) == label]
-    return np.array([max(x["bottom"] - x["top"], x["right"] - x["left"]) for x in rows])
+    boxes = np.array([[row[name] for name in BOX_FIELDS] for row in rows]) - 0.5
+    top, left, bottom, right = boxes.T[..., None]
+    is_level = (top <= places.imag) & (places.imag <= bottom)
+    return np.asarray(is_level & (left <= places.real) & (places.real <= right))
 
 
 def _plain(label: Any) -> Any:

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sklilp import JointStatsTransformer
+from sklilp.detection import make_table
 from sklilp.metrics import (
     constraint_similarity,
     detection_f1,
@@ -122,3 +123,10 @@ def test_rows_of_another_width_are_refused(rows):
 def test_rows_with_nan_are_refused(rows):
     with pytest.raises(ValueError, match="NaN"):
         constraint_similarity(rows, rows * np.nan)
+
+
+@pytest.mark.parametrize(("row", "col", "f1"), [(12, 38, 1), (21, 30, 0), (15, 9, 0)])
+def test_a_box_can_be_the_tolerance(row, col, f1):
+    record = "bar", 15, 25, 0, 1, 1, 10, 10, 20, 40, 0, False
+    table = make_table(np.array(["bar"]), [record])
+    assert detection_f1([[("bar", row, col)]], [table], tolerance="box") == f1

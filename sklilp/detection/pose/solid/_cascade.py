@@ -53,12 +53,13 @@ class SolidFits(NamedTuple):
         return self.poses.rigid
 
     def take(self, which: Any) -> "SolidFits":
-        return self._make(field[which] for field in self)
+        fields: list[Any] = [field[which] for field in self]
+        return SolidFits(*fields)
 
     def join(self, others: "SolidFits") -> "SolidFits":
         numbers = np.concatenate([self.poses.numbers, others.poses.numbers])
-        rest = map(np.concatenate, zip(self[1:], others[1:], strict=True))
-        return self._make([Poses(numbers), *rest])
+        rest: Any = map(np.concatenate, zip(self[1:], others[1:], strict=True))
+        return SolidFits(Poses(numbers), *rest)
 
     def sieve(self, sieve: Sieve, budget: Budget) -> "SolidFits":
         """Return the fits that pass, each look only once."""

@@ -1,7 +1,7 @@
 """Where the edges and faces of fitted solids lie in a scene, for their cues."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,8 @@ class Survey(NamedTuple):
     )
 
     def take(self, which: slice) -> "Survey":
-        return self._make(field[which] for field in self)
+        fields: list[Any] = [field[which] for field in self]
+        return Survey(*fields)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Survey"]) -> "Survey":
