@@ -1,9 +1,8 @@
 """What a detector does with scenes, which its frozen form has it do too."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklilp._base import ImageEstimator
 from sklilp._core import FloatArray, ImagesLike, Table
 from sklilp._input import PixelScale, Raster, check_scale, map_images
 from sklilp.detection._metrics import detection_f1
+from sklilp.detection._models import Mesh
 from sklilp.detection._search import Search, Settings
 
 Result = TypeVar("Result")
@@ -22,8 +22,7 @@ class BaseDetector(ImageEstimator, ABC):
 
     models_: list[FloatArray]
     labels_: np.ndarray
-    # The fields of each solid, by its position. Format 1 had none.
-    _meshes: Mapping[int, dict[str, Any]] = MappingProxyType({})
+    _meshes: Sequence[Mesh] = ()  # Format 1 had none.
 
     @abstractmethod
     def _settings(self) -> Settings:
@@ -51,7 +50,8 @@ class BaseDetector(ImageEstimator, ABC):
         for label, model in zip(self.labels_.tolist(), self.models_, strict=True):
             sides[label] = max(sides.get(label, 0), *model.shape)
         tolerance: dict[Any, Any] = {label: side / 4 for label, side in sides.items()}
-        tolerance |= dict.fromkeys(self.labels_[list(self._meshes)].tolist(), "box")
+        of_solids = self.labels_[[index for index, *_ in self._meshes]]
+        tolerance |= dict.fromkeys(of_solids.tolist(), "box")
         return detection_f1(
             truth, detections, tolerance=tolerance, sample_weight=sample_weight
         )

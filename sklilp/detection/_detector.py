@@ -189,7 +189,9 @@ class GeonDetector(BaseDetector):
         labels = check_labels(y, len(images))
         read, brightness = zip(*images.apply(_read_models), strict=True)
         pictures = [drawn.get(index, picture) for index, picture in enumerate(read)]
-        meshes = {index: dict(vars(solid)) for index, solid in solids.items()}
+        meshes = [
+            (k, x.vertices, x.faces, x.stretch, x.size) for k, x in solids.items()
+        ]
         given = check_silhouettes(silhouettes, pictures)
         scale = note_scale(
             brightness, images.name if self._minds_brightness() else None
@@ -405,8 +407,8 @@ class GeonDetector(BaseDetector):
         check_is_fitted(self, "models_")
         rows = read_rows(detections)
         shapes = [picture.shape[1:] for picture in self.models_]
-        for index, mesh in self._meshes.items():
-            shapes[index] = mesh["size"], mesh["size"]
+        for index, *_, size in self._meshes:
+            shapes[index] = size, size
         return [(row, shapes[row["model"]]) for row in rows]
 
 

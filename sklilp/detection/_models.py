@@ -2,19 +2,22 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import ndimage
 
-from sklilp._core import ComplexArray, FloatArray, luminance
+from sklilp._core import ComplexArray, FloatArray, IntArray, luminance
 from sklilp.detection import pose
 from sklilp.detection._solid import Solid
 from sklilp.detection._table import extreme_points, place
 
 _POINTS_PER_PIXEL = 10  # of a solid's size, for its edges to look unbroken
+
+# A solid as it is saved: its position, vertices, faces, stretch and size.
+Mesh: TypeAlias = tuple[int, FloatArray, IntArray, tuple[float, float], float]
 
 
 class Models:
@@ -27,21 +30,21 @@ class Models:
         self,
         pictures: Sequence[FloatArray],
         given: Sequence[FloatArray | None],
-        meshes: Mapping[int, dict[str, Any]],
+        meshes: Sequence[Mesh],
     ) -> None:
         self.pictures, self.given, self.meshes = pictures, given, meshes
         self.have_color = any(len(picture) == 4 for picture in pictures)
         self._key = (
             *map(fingerprint, pictures, given),
-            *(
-                (index, fingerprint(x["vertices"], x["faces"]), x["stretch"], x["size"])
-                for index, x in meshes.items()
-            ),
+            *((k, fingerprint(v, f), *rest) for k, v, f, *rest in meshes),
         )
 
     @cached_property
     def solids(self) -> dict[int, Solid]:
-        return {index: Solid(**mesh) for index, mesh in self.meshes.items()}
+        return {
+            index: Solid(vertices, faces, stretch=stretch, size=size)
+            for index, vertices, faces, stretch, size in self.meshes
+        }
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -64,7 +67,7 @@ def find_silhouettes(models: Models) -> list[FloatArray]:
     silhouettes = []
     for index, picture in enumerate(models.pictures):
         given = models.given[index]
-        if index in models.meshes:
+        if index in models.solids:
             silhouettes.append(picture[-1])
             continue
         silhouettes.append(pose.find_silhouette(picture) if given is None else given)
@@ -81,24 +84,22 @@ def find_hulls(models: Models) -> list[ComplexArray]:
     return [extreme_points(shares > 0.5) for shares in find_silhouettes(models)]
 
 
-@lru_cache(maxsize=64)
-def _mesh(models: Models, index: int, is_mirrored: bool) -> Any:
-    return pose.mesh_of(models.solids[index], is_mirrored)
+@lru_cache(maxsize=4)
+def _meshes(models: Models, is_mirrored: bool) -> dict[int, Any]:
+    return {k: pose.mesh_of(solid, is_mirrored) for k, solid in models.solids.items()}
 
 
 def trace_solid(models: Models, row: Any, n_points: int) -> list[ComplexArray]:
     """Return points on the outline and on the creases of a solid that was found."""
     index = int(row["model"])
-    mesh, unit = (
-        _mesh(models, index, bool(row["mirrored"])),
-        models.meshes[index]["size"] / 2,
-    )
+    mesh = _meshes(models, bool(row["mirrored"]))[index]
+    unit = models.solids[index].size / 2
     return list(pose.trace_detection(mesh, unit, row, n_points))
 
 
 def trace_edges(models: Models, row: dict[str, Any]) -> tuple[FloatArray, FloatArray]:
     """Return the (row, col) points of a detection's outline and of its creases."""
-    if row["model"] not in models.meshes:
+    if row["model"] not in models.solids:
         mask = find_silhouettes(models)[row["model"]] > 0.5
         zoom = max(1, math.ceil(row["scale"]))
         mask = mask.repeat(zoom, axis=0).repeat(zoom, axis=1)
@@ -111,9 +112,7 @@ def trace_edges(models: Models, row: dict[str, Any]) -> tuple[FloatArray, FloatA
             f"{list(pose.SOLID_FIELDS)}, as predict gives them."
         )
     else:
-        size = (
-            row["scale"] * max(row["stretch"], 1) * models.meshes[row["model"]]["size"]
-        )
+        size = row["scale"] * max(row["stretch"], 1) * models.solids[row["model"]].size
         lines = trace_solid(
             models, row, int(np.clip(_POINTS_PER_PIXEL * size, 200, 8000))
         )

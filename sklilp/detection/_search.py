@@ -74,10 +74,11 @@ class Search(ABC):
         ]
         order = np.argsort(-found["score"], kind="stable")
         best = found[order[: self.settings.max_detections]]
+        solids = [index for index, *_ in self.models.meshes]
         boxes = np.empty((len(best), 4), int)
         for model in np.unique(best["model"]):
             own = np.flatnonzero(best["model"] == model)
-            if model in self.models.meshes:
+            if model in solids:
                 outlines = (
                     trace_solid(self.models, x, _N_TRACED)[0] for x in best[own]
                 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklilp._core import FloatArray, IntArray, check_real, is_list_like, is_ordered
+from sklilp._core import FloatArray, IntArray, check_real, is_ordered
 
 _SIZES, _STRETCHES = (8, 1024), (0.05, 20)
 _THINNEST = 0.01  # the share of its length that a mesh must be wide
@@ -71,7 +71,7 @@ def as_solid(model: Any) -> Solid | None:
     if hasattr(model, "vertices") and hasattr(model, "faces"):  # as in trimesh
         return Solid(model.vertices, model.faces)
     is_pair = isinstance(model, tuple | list) and len(model) == 2  # No image is so low.
-    return Solid(*model) if is_pair and all(map(is_list_like, model)) else None
+    return Solid(*model) if is_pair and not any(map(np.isscalar, model)) else None
 
 
 def _centred(triangles: FloatArray) -> FloatArray:

@@ -158,7 +158,13 @@ def test_results_depend_on_neither_batch_nor_workers(detector, upright, n_scenes
 
 def test_a_fitted_detector_holds_only_plain_arrays(detector, models, upright):
     fitted = {name for name in vars(detector) if name not in detector.get_params()}
-    assert fitted == {"labels_", "models_", "pixel_scale_", "_given_silhouettes"}
+    assert fitted == {
+        "labels_",
+        "models_",
+        "pixel_scale_",
+        "_given_silhouettes",
+        "_meshes",
+    }
     assert not np.shares_memory(detector.models_[0], models)
     saved = pickle.dumps(detector)
     expected = detector.predict(upright[0][:1])
