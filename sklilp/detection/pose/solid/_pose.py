@@ -100,13 +100,12 @@ class Poses:
 
     def tipped(self, degrees: float, depth: float) -> Self:
         """Return each pose tipped four ways, about a point `depth` sizes in front."""
-        ways = np.tile([1, 1j, -1, -1j], len(self))  # in which that point would move
-        numbers = np.repeat(self.numbers, 4, axis=0)
-        axes = np.column_stack([ways.imag, ways.real, 0 * ways.real])
+        ways = np.array([1, 1j, -1, -1j])  # in which that point would move
+        axes = np.column_stack([ways.imag, ways.real, np.zeros(4)])
         turns = Rotation.from_rotvec(degrees * axes, degrees=True).as_matrix()
-        matrices = turns @ numbers[:, ROTATION:].reshape(-1, 3, 3)
-        numbers[:, ROTATION:] = matrices.reshape(-1, 9)
-        moves = ways * depth * np.sin(np.radians(degrees)) * numbers[:, SIZE]
+        numbers = np.repeat(self.numbers, 4, axis=0)
+        numbers[:, ROTATION:] = (turns @ self.matrices[:, None]).reshape(-1, 9)
+        moves = np.outer(depth * np.sin(np.radians(degrees)) * self.size, ways).ravel()
         numbers[:, COL] -= moves.real
         numbers[:, ROW] -= moves.imag
         return type(self)(numbers)
