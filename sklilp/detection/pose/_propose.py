@@ -38,7 +38,7 @@ _SMALLEST_SIZE = 6  # pixels
 
 _N_BINS = 12
 _GROUP = 8  # votes whose sum fits in a byte
-_RUN = 2048  # cells whose votes are summed at once, to stay in the cache
+_RUN = 4096  # cells whose votes are summed at once, to stay in the cache
 _VECTORS = 128  # bytes that the compiled loop sums in one pass
 _FULL_VOTE = 255 // _GROUP
 _BLANK_VOTE = 7  # of a cell without edges; an edge across the template's gives 0
