@@ -1,7 +1,7 @@
 from . import datasets, detection, ilp, metrics, plot, steerable
 from ._base import transform_maps, transform_regions
 from ._input import MaskedImage
-from .detection import GeonDetector
+from .detection import GeonDetector, Solid
 from .ilp import ILPTransformer, PhaseGMM
 from .steerable import JointStatsTransformer
 
@@ -12,6 +12,7 @@ __all__ = [
     "JointStatsTransformer",
     "MaskedImage",
     "PhaseGMM",
+    "Solid",
     "datasets",
     "detection",
     "ilp",
