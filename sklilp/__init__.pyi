@@ -1,7 +1,7 @@
 from . import datasets, detection, ilp, metrics, plot, search, steerable, texture
 from ._base import transform_maps, transform_regions
 from ._input import MaskedImage
-from .detection import GeonDetector
+from .detection import GeonDetector, Solid
 from .ilp import ILPTransformer, PhaseGMM
 from .search import ImageIndex
 from .steerable import JointStatsTransformer
@@ -15,6 +15,7 @@ __all__ = [
     "JointStatsTransformer",
     "MaskedImage",
     "PhaseGMM",
+    "Solid",
     "TextureAnomalyDetector",
     "TextureEncoder",
     "TextureSegmenter",

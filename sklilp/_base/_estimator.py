@@ -59,6 +59,13 @@ class ImageEstimator(SavedEstimator):
             self.__dict__.pop("feature_names_in_", None)
         self.pixel_scale_ = tuple(scale)  # A plain tuple names no class when saved.
 
+    def _minds_brightness(self) -> bool:
+        """Tell whether all images must be on one scale."""
+        return True
+
+    def _expected_scale(self) -> PixelScale | None:
+        return self._scale_seen() if self._minds_brightness() else None
+
     def _scale_seen(self) -> PixelScale | None:
         """Return the scale of the images in `fit`, which format 1 did not store."""
         noted = getattr(self, "pixel_scale_", None)

@@ -38,10 +38,6 @@ class PlanesEstimator(ImageEstimator):
     color_: bool
     n_bands_: int | None
 
-    def _minds_brightness(self) -> bool:
-        """Tell whether later images must be on the scale of those in `fit`."""
-        return True
-
     def _survey(self, X: ImagesLike) -> Survey:
         """Check the images of `fit`. Colour is used only if some of them have any."""
         check_flag("color", self.color)
@@ -79,8 +75,12 @@ class PlanesEstimator(ImageEstimator):
         self, func: Callable[..., Result], images: Images, *more: Sequence[Any]
     ) -> list[Result]:
         """Do as `map_images`, and refuse images that are unlike those in `fit`."""
-        scale = self._scale_seen() if self._minds_brightness() else None
-        expected = Expected(self.n_bands_, scale, True, self._needs_color)
+        expected = Expected(
+            self.n_bands_,
+            self._expected_scale(),
+            allows_missing=True,
+            needs_color=self._needs_color,
+        )
         work = partial(expected.call, func)
         return map_images(work, images, *more, n_jobs=self.n_jobs, verbose=self.verbose)
 

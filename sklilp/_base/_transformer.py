@@ -84,9 +84,6 @@ class ImageTransformer(
     def _feature_names(self) -> list[str]:
         return self._features(self._planes(self.n_bands_)).names()
 
-    def _tells_brightness(self) -> bool:
-        return True
-
     def _allows_missing(self) -> bool:
         return True
 
@@ -334,8 +331,7 @@ class ImageTransformer(
         return Expected(n_bands, None, self._allows_missing())
 
     def _expected(self) -> Expected:
-        scale = self._scale_seen() if self._tells_brightness() else None
-        return Expected(self.n_bands_, scale, self._allows_missing())
+        return Expected(self.n_bands_, self._expected_scale(), self._allows_missing())
 
     def _map_stacks(self, func: Callable[[Raster], Any], images: Images) -> Any:
         return map_stacks(func, images, n_jobs=self.n_jobs, verbose=self.verbose)
@@ -360,7 +356,7 @@ class ImageTransformer(
     def _remember(
         self, X: ImagesLike, images: Images, seen: list[Seen], n_bands: int | None
     ) -> None:
-        names = images.name if self._tells_brightness() else None
+        names = images.name if self._minds_brightness() else None
         scale = note_scale([image.brightness for image in seen], names)
         shape, *others = {image.shape for image in seen}
         self._remember_input(X, images, scale)

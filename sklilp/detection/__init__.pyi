@@ -2,7 +2,8 @@ from ._checks import check_scale_range
 from ._detector import GeonDetector
 from ._frozen import FrozenGeonDetector
 from ._metrics import detection_f1, detection_precision, detection_recall
-from ._table import make_table, place, read_rows
+from ._solid import Solid
+from ._table import from_columns, make_table, place, read_rows
 from .pose._align import fill_system, solve
 from .pose._pyramid import Grid, Pyramid, build_pyramid
 from .pose._warp import AFFINE, QUADRATIC, RIGID, Warps, warp_terms
@@ -15,6 +16,7 @@ __all__ = [
     "GeonDetector",
     "Grid",
     "Pyramid",
+    "Solid",
     "Warps",
     "build_pyramid",
     "check_scale_range",
@@ -22,6 +24,7 @@ __all__ = [
     "detection_precision",
     "detection_recall",
     "fill_system",
+    "from_columns",
     "make_table",
     "place",
     "read_rows",

@@ -1,16 +1,17 @@
 """What a detector does with scenes, which its frozen form has it do too."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from sklilp._base import ImageEstimator
+from sklilp._base import Expected, ImageEstimator
 from sklilp._core import FloatArray, ImagesLike, Table
-from sklilp._input import PixelScale, Raster, check_scale, map_images
+from sklilp._input import map_images
 from sklilp.detection._metrics import detection_f1
+from sklilp.detection._models import Mesh
 from sklilp.detection._search import Search, Settings
 
 Result = TypeVar("Result")
@@ -21,6 +22,7 @@ class BaseDetector(ImageEstimator, ABC):
 
     models_: list[FloatArray]
     labels_: np.ndarray
+    _meshes: Sequence[Mesh] = ()  # Format 1 had none.
 
     @abstractmethod
     def _settings(self) -> Settings:
@@ -30,34 +32,22 @@ class BaseDetector(ImageEstimator, ABC):
     def _search(self) -> Search:
         """Check that it is fitted, and return the search that the parameters choose."""
 
-    @abstractmethod
-    def _minds_brightness(self) -> bool:
-        """Tell whether scenes must be on the scale of the models."""
-
     def _map(
         self, search: Search, work: Callable[..., Result], X: ImagesLike
     ) -> list[Result]:
         """Return `work(scene, n_jobs, verbose)` for each scene, read for a search."""
         scenes = self._open_new(X, search.form)
-        scale = self._scale_seen() if self._minds_brightness() else None
-        on_scene = partial(_on_scene, work, scale)
+        expected = Expected(None, self._expected_scale(), allows_missing=True)
+        on_scene = partial(expected.call, work)
         return map_images(on_scene, scenes, n_jobs=self.n_jobs, verbose=self.verbose)
 
     def _f1(self, truth: Any, detections: list[Table], sample_weight: Any) -> float:
-        tolerance: dict[Any, float] = {}
+        sides: dict[Any, float] = {}
         for label, model in zip(self.labels_.tolist(), self.models_, strict=True):
-            tolerance[label] = max(tolerance.get(label, 0), max(model.shape) / 4)
+            sides[label] = max(sides.get(label, 0), *model.shape)
+        tolerance: dict[Any, Any] = {label: side / 4 for label, side in sides.items()}
+        of_solids = self.labels_[[index for index, *_ in self._meshes]]
+        tolerance |= dict.fromkeys(of_solids.tolist(), "box")
         return detection_f1(
             truth, detections, tolerance=tolerance, sample_weight=sample_weight
         )
-
-
-def _on_scene(
-    work: Callable[..., Result],
-    scale: PixelScale | None,
-    raster: Raster,
-    **options: Any,
-) -> Result:
-    if scale is not None:
-        check_scale(scale, raster)
-    return work(raster, **options)

@@ -6,11 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklilp._core import FloatArray, Table
+from sklilp._core import FloatArray, Table, batches
 from sklilp._input import Form, Raster
 from sklilp.detection import _window, pose
-from sklilp.detection._models import Models, find_hulls, find_silhouettes, in_grey
-from sklilp.detection._table import POSE_FIELDS, bounding_box, make_table, place
+from sklilp.detection._models import (
+    Models,
+    find_hulls,
+    find_silhouettes,
+    in_grey,
+    trace_solid,
+)
+from sklilp.detection._table import (
+    BOX_FIELDS,
+    POSE_FIELDS,
+    bounding_boxes,
+    from_columns,
+    place,
+)
+
+_BATCH = 2**16  # points of outlines that are placed at once
+_N_TRACED = 400  # points of a solid, from which its box is taken
 
 
 class Settings(NamedTuple):
@@ -49,7 +64,7 @@ class Search(ABC):
 
     @abstractmethod
     def _choose(self, candidates: Any) -> Table:
-        """Return the fields `POSE_FIELDS`, "model" and "mirrored" of the detections."""
+        """Return the `_fields` of the detections."""
 
     def select(self, candidates: Any, scene: Raster) -> Table:
         found = self._choose(candidates)
@@ -59,16 +74,29 @@ class Search(ABC):
         ]
         order = np.argsort(-found["score"], kind="stable")
         best = found[order[: self.settings.max_detections]]
-        return make_table(self.labels, (self._record(x, scene.shape) for x in best))
+        solids = [index for index, *_ in self.models.meshes]
+        boxes = np.empty((len(best), 4), int)
+        for model in np.unique(best["model"]):
+            own = np.flatnonzero(best["model"] == model)
+            if model in solids:
+                outlines = (
+                    trace_solid(self.models, x, _N_TRACED)[0] for x in best[own]
+                )
+                boxes[own] = [bounding_boxes(x, scene.shape) for x in outlines]
+                continue
+            for batch in batches(len(own), self.hulls[model].shape, _BATCH):
+                points = place(self.hulls[model], best[own[batch], None])
+                boxes[own[batch]] = bounding_boxes(points, scene.shape)
+        columns = {name: best[name] for name in self._fields()}
+        columns |= dict(zip(BOX_FIELDS, boxes.T, strict=True))
+        return from_columns(self.labels[best["model"]], columns)
+
+    def _fields(self) -> list[str]:
+        of_solids = pose.SOLID_FIELDS if self.models.meshes else ()
+        return [*POSE_FIELDS, "model", "mirrored", *of_solids]
 
     def detect(self, scene: Raster, n_jobs: int, verbose: int) -> Table:
         return self.select(self.scan(scene, n_jobs, verbose), scene)
-
-    def _record(self, found: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
-        model = found["model"]
-        box = bounding_box(place(self.hulls[model], found), shape)
-        numbers = (found[name] for name in POSE_FIELDS)
-        return self.labels[model], *numbers, *box, model, found["mirrored"]
 
 
 class PoseSearch(Search):
@@ -106,6 +134,8 @@ class WindowSearch(Search):
     default_scale_range = 1.0, 1.0
 
     def __init__(self, models: Models, labels: np.ndarray, settings: Settings) -> None:
+        if models.meshes:
+            raise ValueError('Solids are for method="pose" only.')
         super().__init__(models, labels, settings)
         self.bank = _window_bank(models, settings.limits.scale_range, settings.n_scales)
         self.options: Any = {"step": settings.step, "smoothing": settings.smoothing}
@@ -146,7 +176,8 @@ def _pose_bank(
     models: Models, limits: pose.Limits, n_scales: int, is_grey: bool
 ) -> pose.Bank:
     pictures = in_grey(models) if is_grey else models.pictures
-    return pose.build_bank(pictures, find_silhouettes(models), limits, n_scales)
+    sought = [models.solids.get(index, x) for index, x in enumerate(pictures)]
+    return pose.build_bank(sought, find_silhouettes(models), limits, n_scales)
 
 
 @lru_cache(maxsize=4)

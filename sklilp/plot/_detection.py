@@ -1,13 +1,14 @@
 """Pictures of a detector's models, detections and saliency maps."""
 
 import math
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sklilp import detection
 from sklilp._core import ComplexArray, FloatArray, ImagesLike, Table
-from sklilp.plot._picture import read_picture
+from sklilp.plot._picture import for_display, label_colour, read_picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +27,8 @@ def plot_detections(
 ) -> "Axes":
     """Draw a scene, with each detection as its model's turned and labelled outline.
 
-    A line runs from each detection's position towards the top of its model.
+    A line runs from each detection's position towards the top of its model. A solid
+    is drawn as its fitted outline and creases.
 
     Parameters
     ----------
@@ -59,20 +61,24 @@ def plot_detections(
     detector = _thawed(detector)
     table = detector.predict([scene])[0] if detections is None else detections
     rows = detection.read_rows(table)
-    picture = _for_display(read_picture(scene, "rgb", detector))
+    picture = for_display(read_picture(scene, "rgb", detector))
 
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     ax.imshow(picture)
     ax.set(xticks=[], yticks=[], autoscale_on=False)
     labels, silhouettes = detector.labels_.tolist(), detector.silhouettes_
+    solids = detector.solids_
     for row in rows[::-1]:  # the best on top
         model = _model_of(row, labels)
-        colour = _colour(labels.index(labels[model]))
-        outline = _outline(silhouettes[model])
-        upright = np.array([0, 1j * np.nanmin(outline.imag)])
-        for points, width in [(outline, 1.6), (upright, 0.8)]:
-            line = detection.place(points, row)
-            ax.plot(line.real, line.imag, color=colour, linewidth=width)
+        colour = label_colour(labels.index(labels[model]))
+        if model in solids:
+            _draw_solid(ax, detector, row | {"model": model}, colour)
+        else:
+            outline = _outline(silhouettes[model])
+            upright = np.array([0, 1j * np.nanmin(outline.imag)])
+            for points, width in [(outline, 1.6), (upright, 0.8)]:
+                line = detection.place(points, row)
+                ax.plot(line.real, line.imag, color=colour, linewidth=width)
         _write(ax, row, colour, picture.shape)
     return ax
 
@@ -106,11 +112,11 @@ def plot_models(
     axes, labels = _axes_for_models(len(detector.models_), axes), detector.labels_
     models = zip(axes, detector.models_, detector.silhouettes_, labels, strict=True)
     for ax, picture, silhouette, label in models:
-        rgb = _for_display(np.broadcast_to(picture[:-1], (3, *silhouette.shape)))
+        rgb = for_display(np.broadcast_to(picture[:-1], (3, *silhouette.shape)))
         ax.imshow(np.dstack([rgb, np.nan_to_num(picture[-1])]))
         height, width = silhouette.shape
         outline = _outline(silhouette) + complex(width - 1, height - 1) / 2
-        colour = _colour(labels.tolist().index(label))
+        colour = label_colour(labels.tolist().index(label))
         ax.plot(outline.real, outline.imag, color=colour, linewidth=2, clip_on=False)
         ax.set(xticks=[], yticks=[], facecolor="0.5")
         ax.set_title(str(label), parse_math=False)
@@ -186,9 +192,17 @@ def _model_of(row: dict[str, Any], labels: list[Any]) -> int:
     return int(row["model"]) if row["model"] in models else models[0]
 
 
-def _colour(index: int) -> str:
-    """Return one of nine colours that show on grey scenes."""
-    return f"C{(1, 9, 2, 6, 8, 3, 0, 4, 5)[index % 9]}"
+def _draw_solid(ax: "Axes", detector: "GeonDetector", row: Any, colour: str) -> None:
+    """Draw a solid's edges, or its box if a scene's truth tells no turn in depth."""
+    if "tilt" not in row:
+        cols = np.array([row[x] for x in ("left", "right", "right", "left", "left")])
+        rows = np.array([row[x] for x in ("top", "top", "bottom", "bottom", "top")])
+        ax.plot(cols - 0.5, rows - 0.5, color=colour, linewidth=1.6)
+        return
+    numbers = {name: [x] for name, x in row.items() if isinstance(x, Real | np.bool_)}
+    table = detection.from_columns(np.zeros(1), numbers | {"label": 0})
+    for points, width in zip(detector.edges(table)[0], (1.8, 1.1), strict=True):
+        ax.plot(*points.T[::-1], "o", color=colour, markersize=width, markeredgewidth=0)
 
 
 def _outline(mask: FloatArray) -> ComplexArray:
@@ -224,14 +238,6 @@ def _write(ax: "Axes", row: Any, colour: str, shape: tuple[int, ...]) -> None:
         parse_math=False,
         in_layout=False,
     )
-
-
-def _for_display(rgb: FloatArray) -> FloatArray:
-    """Turn (3, h, w) planes into an image from 0 to 1, black where it is missing."""
-    low, high = np.nanmin(rgb), np.nanmax(rgb)
-    if low < 0 or high > 1:
-        rgb = (rgb - low) / ((high - low) or 1)
-    return np.nan_to_num(np.moveaxis(rgb, 0, -1))
 
 
 def _axes_for_models(count: int, given: Any) -> np.ndarray:

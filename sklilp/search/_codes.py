@@ -28,9 +28,8 @@ _LEVEL = 2
 STEP = 2**_LEVEL  # from one window to the next, in pixels of a thumbnail
 _CELLS = 6  # coefficients along a window's side
 WINDOW = _CELLS * STEP
-N_FEATURES = (
-    2 * 6 + 4
-) * _CELLS**2  # six complex subbands, and a lowpass twice as fine
+# Six complex subbands, and a lowpass twice as fine.
+N_FEATURES = (2 * 6 + 4) * _CELLS**2
 # Windows reach this far beyond a thumbnail, so that a small crop in a corner has one.
 _OVERHANG = 4
 _CONTEXT = 2 * STEP  # around a tile, for the filters
@@ -47,7 +46,7 @@ class Windows(NamedTuple):
 
 
 def default_projection() -> FloatArray:
-    """Return the (N_FEATURES, N_BITS) matrix that benchmarks/search_projection.py fits.
+    """Return the (N_FEATURES, N_BITS) matrix of benchmarks/search_projection.py.
 
     A projection's sign is a bit, and its size is in proportion to the bit's log odds.
     The columns come in fours, within which a window's quarter turn rolls them by one.

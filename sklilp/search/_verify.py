@@ -38,9 +38,8 @@ def screen(
     """Return the `count` different candidates that fit best after a few rigid steps."""
     alignment = Alignment(collection, crop, candidates, _SCREENING_SIDE)
     alignment.step(RIGID)
-    for _ in range(
-        2
-    ):  # Correlation overrates stripes, so it only drops the worse half.
+    # Correlation overrates stripes, so it only drops the worse half.
+    for _ in range(2):
         order = np.argsort(-alignment.step(RIGID), kind="stable")
         alignment.keep(order[: max(len(order) // 2, count)])
     scores = score_pairs(alignment.patches, alignment.windows())
@@ -84,12 +83,7 @@ def _align_and_score(
     collection: Collection, crop: Crop, candidates: Candidates, side: int
 ) -> Matches:
     alignment = Alignment(collection, crop, candidates, side)
-    for n_terms in (
-        RIGID,
-        RIGID,
-        AFFINE,
-        QUADRATIC,
-    ):  # The last bends as perspective does.
+    for n_terms in RIGID, RIGID, AFFINE, QUADRATIC:  # The last bends as perspective.
         alignment.step(n_terms)
     scores = score_pairs(alignment.patches, alignment.windows())
     return Matches(alignment.candidates, scores)

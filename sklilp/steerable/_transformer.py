@@ -230,7 +230,7 @@ class JointStatsTransformer(ImageTransformer):
             return self._layout().names(self.constraints)
         return super()._feature_names()
 
-    def _tells_brightness(self) -> bool:
+    def _minds_brightness(self) -> bool:
         has_amplitudes = {"marginal", "raw_correlation"} & set(self.constraints)
         return self.output == "raw" or bool(has_amplitudes)
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.constants import golden
 
 from sklilp._core import ComplexArray, FloatArray
+from sklilp.detection._solid import Solid
 from sklilp.detection.pose._cues import Surface, build_surface
 from sklilp.detection.pose._limits import Limits
 from sklilp.detection.pose._locate import Patches, build_patches
@@ -17,11 +17,18 @@ from sklilp.detection.pose._model import (
     build_frame,
     build_view,
 )
+from sklilp.detection.pose._overlap import Footprints
 from sklilp.detection.pose._propose import Template, build_templates
+from sklilp.detection.pose._pyramid import Grid
 from sklilp.detection.pose._score import CALIBRATION, Calibration
 from sklilp.detection.pose._statistics import Reference, build_reference
 from sklilp.detection.pose._tones import Tones, build_tones
 from sklilp.detection.pose._warp import warp_terms
+from sklilp.detection.pose.solid._views import (
+    SolidModel,
+    build_solid_templates,
+    prepare_solid,
+)
 
 
 class _ViewSize(NamedTuple):
@@ -34,7 +41,7 @@ class _ViewSize(NamedTuple):
 _ROUGH = _ViewSize(0.8, 18, 30, 64)
 _OUTLINE = _ViewSize(1.2, 28, 44, 160)
 _FINE = _ViewSize(1.2, 28, 56, 192)
-_N_BODY_POINTS = 89
+_NO_FOOTPRINT = Footprints.of(np.ones((1, 1, 1)), Grid(0j, 1, (1, 1)))
 
 
 class Model(NamedTuple):
@@ -44,6 +51,7 @@ class Model(NamedTuple):
     is_mirrored: bool
     size: float  # these two as in its Frame
     centre: complex
+    has_outline: bool
     rough: View  # small, to sift many proposals
     outline: View  # for the rigid fit: it stresses the outline, which no light moves
     fine: View  # for the fit that may bend
@@ -52,35 +60,51 @@ class Model(NamedTuple):
     tones: Tones | None  # of the outline view, if the object is plain
     reference: Reference
     patches: list[Patches]
-    body: ComplexArray  # points spread over the object
 
 
 class Bank(NamedTuple):
     """The models, ready to be sought."""
 
-    models: list[Model]
+    models: list[Model | SolidModel]
     templates: list[Template]
+    footprints: Footprints  # of each picture; a solid has one for each pose instead
     limits: Limits
     n_scales: int
     calibration: Calibration
 
 
 def build_bank(
-    pictures: Sequence[FloatArray],
+    models: Sequence[FloatArray | Solid],
     silhouettes: Sequence[FloatArray],
     limits: Limits,
     n_scales: int,
     calibration: Calibration = CALIBRATION,
 ) -> Bank:
-    """Prepare pictures and silhouettes that passed `check_model`."""
-    models: list[Model] = []
-    templates = []
-    for index, both in enumerate(zip(pictures, silhouettes, strict=True)):
+    """Prepare solids, and pictures with silhouettes that passed `check_model`."""
+    prepared: list[Model | SolidModel] = []
+    templates, footprints = [], []
+    for index, (model, silhouette) in enumerate(zip(models, silhouettes, strict=True)):
         for is_mirrored in (False, True) if limits.mirror else (False,):
+            if isinstance(model, Solid):
+                solid = prepare_solid(model, index, is_mirrored, limits)
+                templates += build_solid_templates(len(prepared), solid, limits)
+                prepared.append(solid)
+                footprints.append(_NO_FOOTPRINT)
+                continue
+            both = model, silhouette
             frame = build_frame(*(np.flip(x, -1) if is_mirrored else x for x in both))
-            templates += build_templates(len(models), frame, limits)
-            models.append(_prepare(frame, index, is_mirrored, n_scales))
-    return Bank(models, templates, limits, n_scales, calibration)
+            templates += build_templates(len(prepared), frame, limits)
+            prepared.append(picture := _prepare(frame, index, is_mirrored, n_scales))
+            outline = picture.outline
+            footprints.append(Footprints.of(outline.depth[None], outline.grid))
+    return Bank(
+        prepared,
+        templates,
+        Footprints.concatenate(footprints),
+        limits,
+        n_scales,
+        calibration,
+    )
 
 
 def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Model:
@@ -89,14 +113,12 @@ def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Mo
         return build_view(frame, side, size.n_points, stress_outline=stress_outline)
 
     outline, fine = view(_OUTLINE, stress_outline=True), view(_FINE)
-    body = outline.grid.points()[outline.depth.ravel() > 0]
-    # Golden-ratio steps sample evenly, and in no step with the rows.
-    spread = (np.arange(_N_BODY_POINTS) * golden % 1 * len(body)).astype(int)
     return Model(
         picture=picture,
         is_mirrored=is_mirrored,
         size=frame.size,
         centre=frame.centre,
+        has_outline=frame.has_outline,
         rough=balance_directions(view(_ROUGH)),
         outline=outline,
         fine=fine,
@@ -105,5 +127,4 @@ def _prepare(frame: Frame, picture: int, is_mirrored: bool, n_scales: int) -> Mo
         tones=build_tones(frame, outline),
         reference=build_reference(frame, n_scales),
         patches=build_patches(frame, fine),
-        body=body[spread],
     )

@@ -6,7 +6,10 @@ in depth. By *edges*: a plain crop's few edges fit in every direction. Each is a
 logistic model, and the best counts. Its odds are multiplied by the chance, from a
 fourth, that the *inside* is the model's and not a look-alike's.
 
-`benchmarks/fit_pose_score.py` fits and prints `CALIBRATION`.
+A solid has cues of its own, and three ways too: by its *colour* and contrast, by its
+*shading*, and by its *creases*. Only the first asks for hue. It has no inside.
+
+`benchmarks/fit_pose_score.py` and `fit_solid_score.py` fit and print `CALIBRATION`.
 """
 
 from typing import NamedTuple
@@ -30,10 +33,11 @@ class Calibration(NamedTuple):
     # Each constraint's similarity in a fit that only just convinces. Counting from
     # there keeps the threshold's meaning under any weights.
     borderline: tuple[float, ...]
+    solid_gains: dict[str, tuple[float, ...]]  # the same for a solid
 
 
-# Fitted on 3236 cases.
 CALIBRATION = Calibration(
+    # Fitted on 3236 cases.
     gains={
         "bias": (-26.5, -65.8, -5.7, 11.1),
         "has_outline": (0, 4.4, -25.0, -6.6),
@@ -59,8 +63,42 @@ CALIBRATION = Calibration(
         "statistics": (13.8, 37.3, 6.8, 0),
     },
     borderline=(0.88, 0.8, 0.77, 0.65),
+    solid_gains={
+        "bias": (4.0, -22.4, -23.7, 20.0),
+        "support": (0, 1.1, 9.0, 0),
+        "fine_support": (1.7, 14.4, 4.4, 0),
+        "weakest": (0, 0, 7.0, 0),
+        "creases": (6.0, 0.8, 33.3, 0),
+        "creases_lacking": (0, -18.3, 0, 0),
+        "crease_support": (0, 10.9, 7.3, 0),
+        "contrast": (5.8, -1.1, -2.7, 0),
+        "overrun": (-8.0, -4.9, -20.3, 0),
+        "smooth": (-0.7, 9.6, -5.1, 0),
+        "hidden": (-1.3, -9.3, -4.0, 0),
+        "off_scene": (-17.4, -20.5, -14.0, 0),
+        "step": (-4.4, 0.2, -0.4, 0),
+        "separation": (0.7, 5.0, 4.6, 0),
+        "hue_separation": (0, 0, 0, 0),
+        "vividness": (0.2, 0, 0, 0),
+        "mottling": (-1.2, 0, 0, 0),
+        "repeats": (-22.8, -1.0, -3.0, 0),
+        "shading": (3.9, 5.5, 2.3, 0),
+        "relief": (1.0, 0.5, 0.2, 0),
+        "unshaded": (0, -0.9, -0.7, 0),
+        "flatness": (4.8, 3.8, -3.8, 0),
+        "lit": (0, 1.4, 2.8, 0),
+        "unlit": (-1.1, -6.5, -4.2, 0),
+        "grain": (-0.9, 3.0, -0.3, 0),
+        "clutter": (0, 0, -2.8, 0),
+        "area": (0, 1.1, 0, 0),
+        "freedom": (-1.3, -0.2, -1.6, 0),
+        "deformation": (-27.9, -84.2, -69.3, 0),
+        "perspective": (-9.7, -8.3, -26.5, 0),
+        "smallness": (-4.9, -5.5, -3.1, 0),
+    },
 )
 CUES = list(CALIBRATION.gains)[:-1]  # The statistics wait for the user's weights.
+SOLID_CUES = list(CALIBRATION.solid_gains)
 
 
 def log_odds(
@@ -72,13 +110,19 @@ def log_odds(
     """Return the candidates' log-odds, given the four constraints' `weights`.
 
     A candidate has two readings of its cues, in the open and behind its neighbours,
-    and the better counts. The cues named in `without` are left out.
+    and the better counts. A picture's cues that are named in `without` are left out.
     """
+    cues, is_solid = candidates["cues"][:, :, None], candidates["is_solid"]
     gains = np.array(list(calibration.gains.values())).T
     gains[:, [CUES.index(name) for name in without]] = 0
-    lead = np.nansum((candidates["similarity"] - calibration.borderline) * weights, 1)
-    sums = np.vecdot(candidates["cues"][:, :, None], gains[:, :-1])
-    return np.asarray(combine(sums + gains[:, -1] * lead[:, None, None]).max(axis=1))
+    leads = (candidates["similarity"] - calibration.borderline) * weights
+    lead = leads.sum(axis=1, where=leads == leads)  # without NaN
+    sums = np.vecdot(cues[..., : len(CUES)], gains[:, :-1])
+    sums += gains[:, -1] * lead[:, None, None]
+    if is_solid.any():
+        gains = np.array(list(calibration.solid_gains.values())).T
+        sums[is_solid] = np.vecdot(cues[is_solid, ..., : len(SOLID_CUES)], gains)
+    return np.asarray(combine(sums).max(axis=1))
 
 
 def combine(sums: FloatArray) -> FloatArray:

@@ -1,24 +1,36 @@
 """Stage 5, select: from candidates to detections, the best account of each place."""
 
-from typing import NamedTuple
+import math
+from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from sklilp._core import BoolArray, FloatArray, IntArray, Table, batches
-from sklilp.detection.pose._bank import Bank
-from sklilp.detection.pose._score import CUES, log_odds, to_score
+from sklilp._core import FloatArray, IntArray, Table, blur
+from sklilp.detection.pose._bank import Bank, Model
+from sklilp.detection.pose._overlap import (
+    Footprints,
+    Objects,
+    Overlaps,
+    find_overlaps,
+    unrivalled,
+)
+from sklilp.detection.pose._score import CUES, SOLID_CUES, log_odds, to_score
 from sklilp.detection.pose._warp import Warps
+from sklilp.detection.pose.solid._pose import FIELDS, N_NUMBERS, ZOOM, Poses
+from sklilp.detection.pose.solid._survey import GRID
 
 CANDIDATE = np.dtype(
     [
         ("model", np.int32),  # in the bank
         ("shift", np.complex128),  # these two as in its warp
         ("turn", np.complex128),
-        ("cues", np.float32, (2, len(CUES))),
+        ("cues", np.float32, (2, max(len(CUES), len(SOLID_CUES)))),
         ("similarity", np.float32, 4),  # NaN where it was not worth measuring
         ("preference", np.float32),  # log-odds that count in a rivalry only
         ("is_excluded", bool),  # as out of range in size, or centred on a gap
+        ("is_solid", bool),  # Only then are the next two filled in.
+        ("pose", np.float64, N_NUMBERS),
+        ("mask", np.uint8, math.prod(GRID.shape) // 8),  # its silhouette, as bits
     ]
 )
 _DETECTION = np.dtype(
@@ -26,22 +38,13 @@ _DETECTION = np.dtype(
         ("model", np.int64),  # among the user's
         ("mirrored", bool),
         *((name, np.float64) for name in ("row", "col", "angle", "scale", "score")),
+        *((name, np.float64) for name in FIELDS),  # NaN for a picture
     ]
 )
 
 MAX_OVERLAP = 0.5  # by default
 SAME_OBJECT = 0.9  # the overlap from which two candidates are one, whatever is asked
-_PART_RATIO = 3.0  # An object this many times smaller may lie on another.
-_TOUCHING = -1.5  # the depth, in pixels of a view, from which a point is on an object
-_BATCH = 2**12  # points that are compared at once
-
-
-class Overlaps(NamedTuple):
-    """Ordered pairs of candidates that touch, sorted by their first member."""
-
-    first: IntArray
-    second: IntArray
-    share: FloatArray  # the larger share of either object that the other covers
+_BESIDE_SOLID = -2, -4  # depths in a footprint, next to a solid's mask and beyond that
 
 
 def select(
@@ -69,7 +72,7 @@ def choose(
     order = np.argsort(-odds - candidates["preference"], kind="stable")
     order = order[scores[order] >= threshold]
     ranked = candidates[order]
-    first, second, share = find_overlaps(ranked, bank)
+    first, second, share = find_overlaps(objects_of(ranked, bank))
     # An excluded object takes its own model's worse fits with it, and no other's.
     is_excluded, models = ranked["is_excluded"], ranked["model"]
     counts = ~is_excluded[first] | (models[first] == models[second])
@@ -81,16 +84,28 @@ def choose(
 
 def describe(candidates: Table, scores: FloatArray, bank: Bank) -> Table:
     """Return the poses of candidates in the user's terms."""
-    models = [bank.models[index] for index in candidates["model"]]
-    warps = warps_of(candidates)
-    centres = warps.shift + warps.turn * np.array([model.centre for model in models])
-    table = np.empty(len(models), _DETECTION)
-    table["model"] = [model.picture for model in models]
-    table["mirrored"] = [model.is_mirrored for model in models]
-    table["row"], table["col"] = centres.imag, centres.real
-    table["angle"] = warps.angle.round(2) % 360  # so that upright is 0, not 359.999
-    table["scale"] = warps.size / [model.size for model in models]
+    table = np.empty(len(candidates), _DETECTION)
     table["score"] = scores
+    columns: dict[str, Any]
+    for index in np.unique(candidates["model"]):
+        model, own = bank.models[index], candidates["model"] == index
+        if isinstance(model, Model):
+            warps = warps_of(candidates[own])
+            centres, angles = warps.shift + warps.turn * model.centre, warps.angle
+            columns = dict.fromkeys(FIELDS, np.nan) | {"scale": warps.size / model.size}
+        else:
+            poses = Poses(candidates["pose"][own])
+            centres, angles = poses.shift, poses.angle
+            columns = poses.columns() | {"scale": poses.numbers[:, ZOOM] / model.unit}
+        columns |= {
+            "model": model.picture,
+            "mirrored": model.is_mirrored,
+            "row": centres.imag,
+            "col": centres.real,
+            "angle": angles.round(2) % 360,  # so that upright is 0, not 359.999
+        }
+        for name, column in columns.items():
+            table[name][own] = column
     return table
 
 
@@ -98,45 +113,14 @@ def warps_of(candidates: Table) -> Warps:
     return Warps.rigid(candidates["shift"], candidates["turn"])
 
 
-def unrivalled(overlaps: Overlaps, n_candidates: int, max_overlap: float) -> BoolArray:
-    """Tell which of the ranked candidates no better survivor displaces."""
-    first, second, share = overlaps
-    rivals = (share > max_overlap) & (first < second)
-    alive = [True] * n_candidates
-    for better, worse in np.column_stack([first, second])[rivals].tolist():
-        if alive[better]:
-            alive[worse] = False
-    return np.array(alive, bool)
-
-
-def find_overlaps(candidates: Table, bank: Bank) -> Overlaps:
-    """Return the pairs of candidates of like size whose silhouettes touch."""
-    n, models = len(candidates), candidates["model"]
-    if n < 2:
-        return Overlaps(np.empty(0, int), np.empty(0, int), np.empty(0))
-    warps = warps_of(candidates)
-    shifts, turns, sizes = warps.shift, warps.turn, warps.size
-    bodies = np.array([model.body for model in bank.models])
-    radii = np.abs(bodies).max(axis=1)[models] * sizes
-    places = np.column_stack([shifts.real, shifts.imag])
-    near = KDTree(places).query_ball_point(places, 2 * radii)
-    a, b = np.repeat(np.arange(n), list(map(len, near))), np.concatenate(near)
-    alike = (a != b) & (np.abs(np.log(sizes[a] / sizes[b])) < np.log(_PART_RATIO))
-    alike &= np.abs(shifts[a] - shifts[b]) < radii[a] + radii[b]
-    a, b = a[alike], b[alike]
-    first, second = np.divmod(np.union1d(a * n + b, b * n + a), n)
-
-    # Each first member's pose in the frame of the second.
-    shift = (shifts[first] - shifts[second]) / turns[second]
-    turn = turns[first] / turns[second]
-    share = np.empty(len(first))
-    for index in np.unique(models[second]):
-        view, own = bank.models[index].outline, np.flatnonzero(models[second] == index)
-        for batch in batches(len(own), bodies.shape[1:], _BATCH):
-            pairs = own[batch]
-            points = (
-                shift[pairs, None] + turn[pairs, None] * bodies[models[first[pairs]]]
-            )
-            share[pairs] = (view.depth_at(points) > _TOUCHING).mean(axis=1)
-    share = np.maximum(share, share[np.lexsort((first, second))])  # each pair reversed
-    return Overlaps(first[share > 0], second[share > 0], share[share > 0])
+def objects_of(candidates: Table, bank: Bank) -> Objects:
+    """Return the areas of the scene that candidates cover."""
+    footprints, which = bank.footprints, candidates["model"].astype(np.int64)
+    if (is_solid := candidates["is_solid"]).any():
+        bits = np.unpackbits(candidates["mask"][is_solid], axis=1)
+        masks = bits.reshape(-1, *GRID.shape).astype(np.float32)
+        depths = np.where(masks, 1, np.where(blur(masks, 1) > 0, *_BESIDE_SOLID))
+        footprints = Footprints.concatenate([footprints, Footprints.of(depths, GRID)])
+        which[is_solid] = len(bank.models) + np.arange(len(masks))
+    shifts, turns = candidates["shift"].copy(), candidates["turn"].copy()
+    return Objects(footprints, which, shifts, turns)
