@@ -146,7 +146,7 @@ class TextureAnomalyDetector(OutlierMixin, PlanesEstimator):
                 "good images or fewer. Give more images, or raise the rate.",
                 stacklevel=2,
             )
-        elif peaks.max() > _OUTLYING * max(np.median(peaks), 1) and count > 1:
+        elif peaks.max() > _OUTLYING * np.maximum(np.median(peaks), 1) and count > 1:
             warnings.warn(
                 f"{survey.images.name(int(peaks.argmax()))} is far from the other "
                 "images, and may raise the threshold. Leave it out if it is not good.",

@@ -95,7 +95,7 @@ def evidence(distances: Distances, norms: Norms) -> FloatArray:
     # A cue that sees nothing must not take away from one that does.
     local = sum(w * np.maximum(strongest(kind), 0) for kind, w in _WEIGHTS.items())
     finish = strongest(Kind.FINISH)
-    usual = np.median(finish if present is None else finish[present])
+    usual = float(np.median(finish if present is None else finish[present]))
     finish = np.minimum(finish, max(_MOST_FINISH, 2 * usual))
     wide = smooth_cells(finish, _WIDE_WINDOW, present)
     total = smooth_cells(np.asarray(local), _LOCAL_WINDOW, present)

@@ -42,9 +42,8 @@ class Description(NamedTuple):
         """Return the ILP's maps, and the planes' own means, which those leave out."""
         levels = tuple(range(1, self.n_levels + 1))
         textured, source = self.planes, raster
-        if (
-            textured.kind == "rgb"
-        ):  # Fine colour detail is what compression alters most.
+        if textured.kind == "rgb":
+            # Fine colour detail is what compression alters most.
             textured = Planes("grey")
             source = replace(raster, reading=raster.reading._replace(form="grey"))
         features = ILPFeatures(self.n_levels, levels, self.rotation_invariant, textured)
