@@ -110,7 +110,7 @@ def _from_pillow(picture: Image.Image, format: str | None, indices: bool) -> Sto
         if picture.mode == "I" and format == "PPM":
             pixels = pixels.astype(np.uint16)
         if picture.mode == "P" and picture.has_transparency_data:
-            pixels = np.dstack([pixels, picture.convert("RGBA").getchannel("A")])
+            pixels = np.dstack([pixels, np.asarray(picture.convert("RGBA"))[..., 3]])
         elif "transparency" in picture.info:
             is_opaque = pixels != picture.info["transparency"]
             pixels = np.dstack([pixels, is_opaque * np.uint16(65535)])
