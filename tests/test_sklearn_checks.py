@@ -116,6 +116,7 @@ def run_checks(estimator):
     return failed, sum(result["status"] == "passed" for result in results)
 
 
+@pytest.mark.filterwarnings("ignore:Sample .* is far from the other images")
 @pytest.mark.parametrize(
     "estimator",
     [

@@ -152,7 +152,7 @@ def test_pipeline_and_grid_search(images, crops):
     pipeline = make_pipeline(negatives, ImageIndex(max_rounds=2))
     X, y = [*images[:6], *crops], [*range(6), 0, 5, -1]
     grid = {"imageindex__threshold": [0.0, 0.5, 1.0]}
-    search = GridSearchCV(pipeline, grid, cv=[(range(6), range(6, 9))], refit=False)
+    search = GridSearchCV(pipeline, grid, cv=[np.split(np.arange(9), [6])], refit=False)
     scores = search.fit(X, y).cv_results_["mean_test_score"]
     np.testing.assert_allclose(scores, [2 / 3, 1, 1 / 3])
 

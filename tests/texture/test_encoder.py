@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from sklilp import ILPTransformer, JointStatsTransformer, TextureEncoder
 from sklilp.metrics import group_importance
@@ -240,7 +241,7 @@ def test_group_importance_finds_the_group_that_tells(container):
         np.random.default_rng(0).random((40, 32, 32)) / 2 + labels[:, None, None] / 2
     )
     union = make_union(JointStatsTransformer(2), ILPTransformer(2))
-    model = make_pipeline(union, LogisticRegression(C=100, max_iter=1000))
+    model = make_pipeline(union, SVC(kernel="linear", C=100))
     model.set_output(transform=container).fit(images[:20], labels[:20])
     table = group_importance(model, images[20:], labels[20:], random_state=0)
     assert table[["group", "n_columns"]][0].item() == ("marginal", 5)

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import data
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
@@ -188,10 +188,10 @@ def test_rotation_invariance():
 
 
 def test_a_grid_search():
-    grid = {"classifier__C": [1e-9, 1], "window_size": [16, 22]}
-    segmenter = TextureSegmenter(LogisticRegression())
+    grid = {"classifier__gamma": [1e3, 0.01], "window_size": [16, 22]}
+    segmenter = TextureSegmenter(SVC())
     search = GridSearchCV(segmenter, grid, cv=2).fit([IMAGE, OTHER], [STROKES] * 2)
-    assert search.best_params_["classifier__C"] == 1
+    assert search.best_params_["classifier__gamma"] == 0.01
 
 
 def test_saving_and_workers(segmenter):
