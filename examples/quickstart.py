@@ -1,13 +1,13 @@
-"""The three jobs of sklilp, on a photograph that scikit-learn ships."""
+"""Three jobs of sklilp, on a photograph that scikit-learn ships."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_image
-from sklearn.pipeline import make_pipeline
 
-from sklilp import GeonDetector, ILPTransformer, PhaseGMM, TextureSegmenter
-from sklilp.plot import plot_clusters, plot_detections, plot_segmentation
+from sklilp import GeonDetector, TextureSegmenter
+from sklilp.ilp import find_segments
+from sklilp.plot import plot_detections, plot_segmentation, plot_segments
 
 print("The first run compiles the kernels; later runs take a few seconds.", flush=True)
 temple = load_sample_image("china.jpg")
@@ -40,16 +40,14 @@ axes[0].set_title("Segment textures from a few strokes")
 
 # 2. List the edges and ridges of the roofs.
 roofs = temple[20:260, 20:380]
-edges = make_pipeline(ILPTransformer(output="coefficients"), PhaseGMM("auto"))
-table = edges.fit([roofs])[-1].clusters_[0]
-dominant = table[table["dominant"]]
-print(f"\nEdges and ridges: {len(dominant)}, of which the strongest are")
-for one in dominant[:4]:
+segments = find_segments(roofs)
+print(f"\nEdges and ridges: {len(segments)}, of which the strongest are")
+for one in segments[:4]:
     print(
-        f"  {one['kind']:5} at ({one['row']:.0f}, {one['col']:.0f}), "
-        f"{one['length']:.0f} pixels long at {one['angle']:.0f} degrees"
+        f"  {one['kind']:5} from ({one['row0']:.0f}, {one['col0']:.0f}) to "
+        f"({one['row1']:.0f}, {one['col1']:.0f}), {one['width']:.1f} pixels wide"
     )
-plot_clusters(table, roofs, ax=axes[1]).set_title("List edges and ridges")
+plot_segments(segments, roofs, ax=axes[1]).set_title("List edges and ridges")
 
 # 3. Find two crops again, in a copy that is shrunk to 0.8 and turned by 25 degrees.
 models = {"spire": temple[20:110, 130:230], "gallery": temple[220:310, 200:310]}
