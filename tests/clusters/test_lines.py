@@ -47,7 +47,7 @@ def dominant(image):
 
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("angle", [0, 20, 45, 110])
-@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
 def test_a_bar_is_one_ridge_of_its_own_width_and_contrast(width, angle, sign):
     u, v = turned_grid(angle)
     bar = np.clip(width / 2 + 0.5 - abs(v), 0, 1) * (abs(u) < 50)
@@ -60,6 +60,27 @@ def test_a_bar_is_one_ridge_of_its_own_width_and_contrast(width, angle, sign):
     expected = 79.7 + np.array([-reach, reach])
     by_place = ends(found[None]).reshape(2, 2)
     assert min(abs(by_place - x).max() for x in (expected, expected[::-1])) < 2
+
+
+@pytest.mark.parametrize("width", range(1, 13))
+def test_a_bar_is_one_segment_at_any_angle_and_place(width):
+    rng = np.random.default_rng(width)
+    for angle in [0, 0, 0, 45, 90, 90, *rng.uniform(-4, 4, 4), *rng.uniform(0, 180, 8)]:
+        u, v = turned_grid(angle)
+        v += rng.uniform(-8, 8)
+        bar = np.clip(width / 2 + 0.5 - abs(v), 0, 1) * (abs(u) < 50)
+        sign, deviation = rng.choice([-1, 1]), rng.choice([0, 0.01, 0.03])
+        (found,) = find_segments(rng.normal(0.5 + sign * 0.4 * bar, deviation))
+        assert found["phase"] == pytest.approx(90 * sign, abs=28)
+        assert lengths(found) == pytest.approx(100, abs=8)
+
+
+@pytest.mark.parametrize("apart", [6, 9, 12])
+@pytest.mark.parametrize("angle", [0, 30])
+def test_two_thin_lines_are_no_bar(angle, apart):
+    u, v = turned_grid(angle)
+    lines = np.exp(-((abs(v) - apart / 2) ** 2)) * (abs(u) < 50)
+    assert_allclose(find_segments(noisy(0.4 * lines))["width"], [1.7, 1.7], atol=1)
 
 
 @pytest.mark.parametrize("blur", [0.5, 1, 2, 4])

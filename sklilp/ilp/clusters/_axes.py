@@ -22,6 +22,8 @@ AXIS_DTYPE = np.dtype(
         ("level", np.int64),
         ("amplitude", np.complex128),
         ("evidence", np.float64),
+        ("is_isolated", np.bool_),  # far above the texture of its surroundings
+        ("is_noisy", np.bool_),  # on ground where all subbands are about alike
         ("responses", np.float64, 3),  # in its phase: a level down, at its own, and up
         ("width", np.float64),
         ("contrast", np.float64),
@@ -41,9 +43,12 @@ _REMNANT_OF_BLURRED = 0.5
 _MAGNIFIED_NOISE = 0.13
 _MOST_COVERED = 0.55
 _PARTS = 32  # in which an axis's cover is counted
-_STEP, _CONTRAST, _EVIDENCE, _IS_RIDGE, _LEVEL = range(
-    5
-)  # the columns of an axis's traits
+# A bar's outline, at any angle, is within so many of its coefficients and pixels.
+_REACH_OF_BAR, _OUTLINE_PIXELS = 0.6, 4
+_REACH_OF_ISOLATED = 1.25  # in place of _REACH: on plain ground, ringing is evident
+_BAR_SINE = 0.85  # of the phase, at least
+# The columns of an axis's traits.
+_STEP, _CONTRAST, _EVIDENCE, _IS_RIDGE, _IS_BAR, _IS_ISOLATED, _LEVEL = range(7)
 
 
 class Overlaps(NamedTuple):
@@ -71,6 +76,13 @@ def angles(ends: FloatArray) -> FloatArray:
 def is_ridge(amplitudes: ComplexArray) -> BoolArray:
     """Tell which phases are nearer a ridge's than an edge's."""
     return np.abs(amplitudes.imag) > np.abs(amplitudes.real)
+
+
+def is_bar(axes: Table) -> BoolArray:
+    """Tell the isolated ridges with the same ground on both sides."""
+    amplitude = axes["amplitude"]
+    is_even = np.abs(amplitude.imag) > _BAR_SINE * np.abs(amplitude)
+    return axes["is_isolated"] & is_even
 
 
 def pointing_up(ends: FloatArray) -> FloatArray:
@@ -101,6 +113,8 @@ def find_overlaps(axes: Table) -> Overlaps:
             np.abs(axes["amplitude"]) / steps,
             axes["evidence"],
             ridges,
+            is_bar(axes),
+            axes["is_isolated"],
             axes["level"],
         ]
     )
@@ -178,12 +192,14 @@ def _span(ends: FloatArray, traits: FloatArray, a: int, b: int) -> tuple[float, 
     is_blurred = step == other_step and traits[a, _LEVEL] > 1
     share = _REMNANT_OF_BLURRED if is_blurred else _REMNANT_EVIDENCE
     is_faint = traits[a, _CONTRAST] < _REMNANT_CONTRAST * traits[b, _CONTRAST]
+    is_outline = traits[b, _IS_BAR] > 0 and other_step > step
     if is_faint or traits[a, _EVIDENCE] < share * traits[b, _EVIDENCE]:
         reach = beyond = _REMNANT_REACH * step * length
         if traits[a, _CONTRAST] < _MAGNIFIED_NOISE * traits[b, _CONTRAST]:
             reach = beyond = _REMNANT_REACH * max(step, other_step) * length
-    elif along**2 > _PARALLEL**2 * square * (down * down + right * right):
-        reach, beyond = _REACH * step * length, 0.0
+    elif is_outline or along**2 > _PARALLEL**2 * square * (down * down + right * right):
+        share = _REACH_OF_ISOLATED if traits[b, _IS_ISOLATED] else _REACH
+        reach, beyond = share * step * length, 0.0
     else:
         return 0.0, 0.0
     if other_step > step:
@@ -191,6 +207,10 @@ def _span(ends: FloatArray, traits: FloatArray, a: int, b: int) -> tuple[float, 
             _REACH_OF_COARSE_RIDGE if traits[b, _IS_RIDGE] else _REACH_OF_COARSE_EDGE
         )
         reach = max(reach, share * other_step * length)
+    if is_outline:
+        pixel = step / 2 ** traits[a, _LEVEL]
+        outline = (_REACH_OF_BAR * other_step + _OUTLINE_PIXELS * pixel) * length
+        reach, beyond = max(reach, outline), max(beyond, outline)
     row, col = ends[a, 0] - ends[b, 0], ends[a, 1] - ends[b, 1]
     low, high = _between(row * y + col * x, along, -beyond, square + beyond)
     enter, leave = _between(row * x - col * y, down * x - right * y, -reach, reach)

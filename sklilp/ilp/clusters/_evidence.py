@@ -5,6 +5,7 @@ and vessels together, so that noise has no evident cluster.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,17 +14,34 @@ from sklilp._core import BoolArray, FloatArray, Table
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._axes import AXIS_DTYPE, inside, lengths, pointing_up, vectors
 from sklilp.ilp.clusters._field import Field, Means, means_along, to_pixels
-from sklilp.ilp.clusters._growth import centred, grow_clusters
+from sklilp.ilp.clusters._growth import centred, grow_clusters, isolated
 
-# Clutter is the noise, with these shares of the texture, of the subbands across the
-# cluster, and of the strongest feature nearby.
-_OF_TEXTURE, _OF_ACROSS, _OF_PEAK = 1.13, 1.0, 0.03
+
+class Standard(NamedTuple):
+    """What a level asks of a cluster. Clutter is the noise and the first two shares."""
+
+    of_texture: float
+    of_across: float  # of the subbands across the cluster
+    length_exponent: float
+    evident: float  # the ratio to clutter, times that power of length, of evidence 1
+    uneven: float  # the ratio of texture to noise from which evidence counts in full
+    in_white_noise: float  # the share of the evidence that counts in white noise
+
+
+# At level 1 the response across has ended the cluster already, and counts less here.
+_FINEST = Standard(
+    1.27, 0.42, length_exponent=0.8, evident=3.3, uneven=1.2, in_white_noise=0.7
+)
+_COARSER = Standard(
+    1.13, 1.0, length_exponent=0.765, evident=4.0, uneven=1.09, in_white_noise=0.87
+)
+
+_OF_PEAK = 0.03  # This share of the strongest feature nearby is clutter too.
 _CHANCE = 0.65  # the ratio to clutter that a cluster grown in noise has anyway
-_LENGTH_EXPONENT = 0.765
-_EVIDENT = 4.0
-# Only in white noise are all subbands alike. Between these ratios of texture to noise,
-# evidence rises from this share to the whole.
-_UNEVENNESS, _IN_WHITE_NOISE = (1.06, 1.09), 0.87
+# Only in white noise are all subbands alike. Up to this ratio of texture to noise they
+# count as alike.
+_EVEN = 1.06
+_NOISY = 1.17  # Below this ratio, the ground is mostly noise.
 
 # A real feature has the same phase a level down. That level's ratio to clutter is added
 # with this weight, up to this multiple of the cluster's own, or else this usual share.
@@ -51,7 +69,8 @@ def evident_clusters(
     max_iter: int,
 ) -> tuple[Table, int]:
     """Return the axes of a level's edges and ridges, and the most rounds one took."""
-    places, n_iter = grow_clusters(fields[level], max_iter)
+    standard = _FINEST if level == 1 else _COARSER
+    places, n_iter = grow_clusters(fields[level], level, max_iter)
     ends = pointing_up(inside(to_pixels(places, level), pyramid.image_shape))
     ends = ends[lengths(ends) > 0]
     means = means_along(fields[level], level, ends)
@@ -59,27 +78,31 @@ def evident_clusters(
     ends[ridges] = inside(middles, pyramid.image_shape)
     means.amplitude[ridges] = means_along(fields[level], level, middles).amplitude
     length, height = lengths(ends) / 2**level, np.abs(means.amplitude)
-    ratio = height / np.hypot(_clutter(means, _OF_TEXTURE), _OF_PEAK * means.peak)
+    clutter = _clutter(means, standard.of_texture, standard.of_across)
+    ratio = height / np.hypot(clutter, _OF_PEAK * means.peak)
     hopeful = (
-        (_evidence(ratio, length) > _HOPELESS)
+        (_evidence(ratio, length, standard) > _HOPELESS)
         & (height > _RINGING * means.peak)
         & (height * length > _RINGING_OF_ENDS * means.peak)
         & ~_is_mirrored(ends, means, pyramid.image_shape, level)
     )
     axes = np.zeros(hopeful.sum(), AXIS_DTYPE)
     axes["ends"], axes["amplitude"] = ends[hopeful], means.amplitude[hopeful]
-    axes["level"] = level
+    axes["level"], axes["is_isolated"] = level, isolated(means, level)[hopeful]
     axes["responses"][:, 1], ratio = height[hopeful], ratio[hopeful]
 
     support = _USUAL_SUPPORT * ratio
     if level - 1 in fields:
         finer = note_response(axes, fields, level, level - 1)
-        support = axes["responses"][:, 0] / _clutter(finer, of_texture=0)
+        support = axes["responses"][:, 0] / _clutter(finer, 0, standard.of_across)
     ratio += _SUPPORT * np.minimum(support, _MOST_SUPPORT * ratio)
-    axes["evidence"] = _evidence(ratio, length[hopeful])
+    axes["evidence"] = _evidence(ratio, length[hopeful], standard)
     axes["evidence"] += _borrowed(axes, level)
     unevenness = means.texture[hopeful] / (means.noise[hopeful] + 1e-30)
-    axes["evidence"] *= np.interp(unevenness, _UNEVENNESS, (_IN_WHITE_NOISE, 1))
+    axes["evidence"] *= np.interp(
+        unevenness, (_EVEN, standard.uneven), (standard.in_white_noise, 1)
+    )
+    axes["is_noisy"] = unevenness < _NOISY
     axes = axes[axes["evidence"] > threshold]
     if level + 1 in fields:
         coarser = note_response(axes, fields, level, level + 1)
@@ -97,13 +120,14 @@ def note_response(
     return means
 
 
-def _clutter(means: Means, of_texture: float) -> FloatArray:
-    terms = means.noise, of_texture * means.texture, _OF_ACROSS * means.across
+def _clutter(means: Means, of_texture: float, of_across: float) -> FloatArray:
+    terms = means.noise, of_texture * means.texture, of_across * means.across
     return np.sqrt(sum(term**2 for term in terms) + 1e-30)
 
 
-def _evidence(ratio: FloatArray, length: FloatArray) -> FloatArray:
-    return np.maximum(ratio - _CHANCE, 0) * length**_LENGTH_EXPONENT / _EVIDENT
+def _evidence(ratio: FloatArray, length: FloatArray, standard: Standard) -> FloatArray:
+    excess = np.maximum(ratio - _CHANCE, 0)
+    return excess * length**standard.length_exponent / standard.evident
 
 
 def _is_mirrored(

@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import LANES, ComplexArray, FloatArray, IntArray, inlined, kernel
+from sklilp._core import (
+    LANES,
+    BoolArray,
+    ComplexArray,
+    FloatArray,
+    IntArray,
+    inlined,
+    kernel,
+)
 from sklilp.ilp.clusters._axes import is_ridge, lengths, vectors
 from sklilp.ilp.clusters._crests import find_crests
 from sklilp.ilp.clusters._field import (
@@ -25,20 +33,31 @@ from sklilp.ilp.clusters._field import (
     whole_degree,
 )
 
-# A member exceeds this share of its cluster's height, and of the noise.
-_MEMBER_OF_HEIGHT, _MEMBER_OF_NOISE = 0.36, 0.7
+
+class Rules(NamedTuple):
+    """Where a cluster in a busy scene ends, and when the scene is not busy."""
+
+    member: float  # the share of its cluster's height that a member exceeds
+    junction: float  # times the response across the axis, against membership
+    hidden_end: float  # coefficients for which the feature that it meets hides its end
+    isolated: float  # times the texture: the height of a cluster on plain ground
+
+
+# Level 1 sees where lines meet, and ends them there even if the image is turned.
+# Coarser levels are for what is faint, which noise would break up under those rules.
+_FINEST = Rules(member=0.5, junction=1.35, hidden_end=0.62, isolated=10.0)
+_COARSER = Rules(member=0.36, junction=1.15, hidden_end=0.15, isolated=8.0)
+
+_MEMBER_OF_NOISE = 0.7  # A member exceeds this share of the noise too.
 _PATIENCE = 0.3  # times the noise: the summed shortfall that ends a cluster
-# In a busy scene a line ends where another meets it: this multiple of the response
-# across the axis counts against membership.
-_JUNCTION = 1.15
-# But one that is this many times its surroundings' texture is followed, for so many
+# An isolated cluster does not end where another meets it. It is followed, for so many
 # coefficients, under any feature of this share of its height.
-_ISOLATED, _LONGEST_CROSSING, _HIDING = 8.0, 5, 0.4
+_LONGEST_CROSSING, _HIDING = 5, 0.4
 _MEMBER_OF_ISOLATED = 0.45
 _OPPOSED = 0.6  # With this share of its height in the opposite phase, it has ended.
 # An end is where the response falls to this share of the height, at most so many
-# coefficients past the last member. In a busy scene it is hidden for a little more.
-_END, _OVERHANG, _HIDDEN_END = 0.4, 1.5, 0.15
+# coefficients past the last member.
+_END, _OVERHANG = 0.4, 1.5
 
 _VARIANCE_ACROSS = 0.43  # of a feature's response, which turns its slope into an offset
 _STIFFNESS = 3.7  # a variance along the axis that keeps a short cluster from spinning
@@ -68,13 +87,20 @@ class Axis(NamedTuple):
     amplitude: complex
     noise: float
     texture: float
+    rules: Rules
 
 
-def grow_clusters(field: Field, max_iter: int) -> tuple[FloatArray, int]:
+def grow_clusters(field: Field, level: int, max_iter: int) -> tuple[FloatArray, int]:
     """Return the (n, 4) ends of a field's clusters, and the most rounds one took."""
     seeds = find_crests(field)
     owned = np.zeros(field.peak.shape, np.int32)
-    return _grow(field, STEERING, seeds, owned, min(max_iter, _MOST_ROUNDS))
+    rounds = min(max_iter, _MOST_ROUNDS)
+    return _grow(field, STEERING, _rules(level), seeds, owned, rounds)
+
+
+def isolated(means: Means, level: int) -> BoolArray:
+    """Tell which axes stand far above the texture of their surroundings."""
+    return np.abs(means.amplitude) > _rules(level).isolated * means.texture
 
 
 def centred(
@@ -85,8 +111,7 @@ def centred(
     The response to a bar about one coefficient wide has a crest on either side of it.
     """
     height = np.abs(means.amplitude)
-    is_isolated = height > _ISOLATED * means.texture
-    index = np.flatnonzero(is_isolated & is_ridge(means.amplitude))
+    index = np.flatnonzero(isolated(means, level) & is_ridge(means.amplitude))
     ends = ends[index]
     down, right = vectors(ends).T * (2**level / lengths(ends))
     normal = np.column_stack([right, -down, right, -down])
@@ -96,9 +121,18 @@ def centred(
     return index, ends + shift[:, np.newaxis] * normal
 
 
+def _rules(level: int) -> Rules:
+    return _FINEST if level == 1 else _COARSER
+
+
 @kernel
 def _grow(
-    field: Field, steering: FloatArray, seeds: FloatArray, owned: IntArray, rounds: int
+    field: Field,
+    steering: FloatArray,
+    rules: Rules,
+    seeds: FloatArray,
+    owned: IntArray,
+    rounds: int,
 ) -> tuple[FloatArray, int]:
     """Run EM from each free seed. `owned` has a bit for each direction taken."""
     values = field.values
@@ -116,7 +150,7 @@ def _grow(
         amplitude = steer(numbers, 0, steering, whole_degree(angle))
         block = block_of(int(row), int(col), field.noise.shape)
         noise, texture = field.noise[block], field.texture[block]
-        axis = Axis(row, col, angle, amplitude, noise, texture)
+        axis = Axis(row, col, angle, amplitude, noise, texture, rules)
         extent = first, last = 0, 0
         for n_iter in range(1, rounds + 1):
             before = extent
@@ -158,8 +192,8 @@ def _expect(
     """
     height = size(axis.amplitude)
     unturn = axis.amplitude.conjugate() * (1 / height)
-    is_isolated = _is_isolated(axis)
-    share = _MEMBER_OF_ISOLATED if is_isolated else _MEMBER_OF_HEIGHT
+    is_isolated, rules = _is_isolated(axis), axis.rules
+    share = _MEMBER_OF_ISOLATED if is_isolated else rules.member
     cut = max(share * height, _MEMBER_OF_NOISE * axis.noise)
     down, right = -math.sin(axis.angle), math.cos(axis.angle)
     degree, direction = whole_degree(axis.angle), _bin(axis.angle)
@@ -181,7 +215,7 @@ def _expect(
                 slope = steer(numbers, 1, steering, degree)
             response = (value * unturn).real
             if not is_isolated:
-                response -= _JUNCTION * size(steer(numbers, 0, steering, normal))
+                response -= rules.junction * size(steer(numbers, 0, steering, normal))
             excess = min(response, height) - cut
             if t == 0 or excess > shortfall:
                 last, hidden, shortfall = t, 0, 0.0
@@ -206,12 +240,13 @@ def _end(axis: Axis, profile: ComplexArray, last: int, sign: int) -> float:
         outer = _END * height / 2
     beyond = (inner - _END * height) / max(inner - outer, 1e-3 * height)
     beyond = min(max(beyond, 0.0), _OVERHANG)
-    return last + sign * (beyond if _is_isolated(axis) else beyond + _HIDDEN_END)
+    hidden = 0.0 if _is_isolated(axis) else axis.rules.hidden_end
+    return last + sign * (beyond + hidden)
 
 
 @inlined
 def _is_isolated(axis: Axis) -> bool:
-    return size(axis.amplitude) > _ISOLATED * axis.texture
+    return size(axis.amplitude) > axis.rules.isolated * axis.texture
 
 
 @inlined

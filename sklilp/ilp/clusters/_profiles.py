@@ -24,6 +24,8 @@ _RISE, _HALF_HEIGHT = 2.563, 2.355  # deviations: from 10% to 90%, and across a 
 # Where the levels cannot tell, the width is the usual one, in coefficients.
 _USUAL_WIDTH, _PULL_TO_USUAL = 0.6, 1e-3
 _LEAST_SEEN = 0.3  # of a profile's best response: at a level with less it is not found
+# Without the level above, a ridge wider than so many coefficients looks like a bar.
+_WIDEST_AT_TOP = 1.0
 
 
 class Profiles(NamedTuple):
@@ -51,6 +53,8 @@ def measure_profiles(axes: Table, levels: Collection[int]) -> None:
         fit = (found / sizes[:, np.newaxis]) @ (expected.T / norms)
         fit -= _PULL_TO_USUAL * np.log2(widths / (_USUAL_WIDTH * 2**level)) ** 2
         is_seen = own > _LEAST_SEEN * np.abs(profiles.responses).max(axis=1)
+        if level + 1 not in levels:
+            is_seen &= ~profiles.is_ridge | (widths <= _WIDEST_AT_TOP * 2**level)
         is_possible = (
             is_ridge(amplitude)[:, np.newaxis] == profiles.is_ridge
         ) & is_seen

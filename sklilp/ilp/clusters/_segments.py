@@ -6,9 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklilp._core import Table, Tile, map_items
+from sklilp._core import FloatArray, Table, Tile, map_items
 from sklilp.ilp._pyramid import ILPPyramid
-from sklilp.ilp.clusters._axes import AXIS_DTYPE, distinct, inside, lengths, pointing_up
+from sklilp.ilp.clusters._axes import (
+    AXIS_DTYPE,
+    distinct,
+    inside,
+    is_bar,
+    lengths,
+    pointing_up,
+)
+from sklilp.ilp.clusters._bars import broad_bars, fit_bars
 from sklilp.ilp.clusters._evidence import evident_clusters, note_response
 from sklilp.ilp.clusters._field import Field, make_field, means_along
 from sklilp.ilp.clusters._gaussians import descending
@@ -27,11 +35,16 @@ SEGMENT_DTYPE = np.dtype(
 )
 
 # Of the clusters along one feature, the one of highest weighted contrast stands for it.
-# With these weights for levels 1, 2 and above, a sharp bar is a ridge up to 4 pixels
-# wide, and then two edges. A coarse edge weighs less again: it only blurs a fine one.
-_LEVEL_WEIGHTS, _EDGE_WEIGHT = (1.0, 1.1, 0.55), 0.6
+# The weights are for levels 1, 2 and above: the finest places a feature best. A coarse
+# edge weighs less again, for it only blurs a fine one.
+_LEVEL_WEIGHTS, _EDGE_WEIGHT = (1.0, 0.29, 0.15), 0.4
+# On plain ground level 2 has the whole of a feature, and a bar comes before its flanks.
+_ISOLATED_WEIGHTS = 1.0, 1.65, 0.5
+_BAR_WEIGHTS = 1.6, 1.6, 1.42, 1.75
 _LENGTH_EXPONENT = 0.3
-_SURE = 1.5  # Below this evidence, noise has broken a cluster up, and it counts less.
+_IN_NOISE = 0.1  # On noisy ground level 1 sees only pieces, and weighs this much.
+# Below this evidence, at level 1 and above, noise has broken a cluster up.
+_SURE = 5.9, 1.5
 
 
 class Search(NamedTuple):
@@ -124,6 +137,10 @@ def _in_tile(
         for level in search.levels
     ]
     axes = np.concatenate([axes for axes, _ in found])
+    if merge_levels and len(search.levels) > 1:
+        bars = broad_bars(axes, pyramid, fields, *search)
+        axes = np.concatenate([axes, bars])
+        fit_bars(axes, pyramid.image_shape)
     axes = _measured(axes, fields, merge_levels)
     return Found(placed(axes, *tiles), max(n_iter for _, n_iter in found))
 
@@ -138,14 +155,26 @@ def _measured(axes: Table, fields: Mapping[int, Field], merge_levels: bool) -> T
     return axes
 
 
-def _each_once(axes: Table, merge_levels: bool) -> Table:
-    level, amplitude = axes["level"], axes["amplitude"]
-    claim = (
-        np.abs(amplitude) * np.take(_LEVEL_WEIGHTS, level - 1, mode="clip") / 2.0**level
+def _level_weights(axes: Table) -> FloatArray:
+    """Weigh each axis by how well its level suits its kind and its ground."""
+    of_level = partial(np.take, indices=axes["level"] - 1, mode="clip")
+    weights: FloatArray = np.select(
+        [is_bar(axes), axes["is_isolated"]],
+        [of_level(_BAR_WEIGHTS), of_level(_ISOLATED_WEIGHTS)],
+        of_level(_LEVEL_WEIGHTS),
     )
+    weights[axes["is_noisy"] & (axes["level"] == 1)] *= _IN_NOISE
+    return weights
+
+
+def _each_once(axes: Table, merge_levels: bool) -> Table:
+    level, amplitude, evidence = axes["level"], axes["amplitude"], axes["evidence"]
+    claim = np.abs(amplitude) / 2.0**level * lengths(axes["ends"]) ** _LENGTH_EXPONENT
     claim *= _EDGE_WEIGHT ** ((level > 1) * np.cos(np.angle(amplitude)) ** 2)
-    claim *= axes["evidence"] / (axes["evidence"] + _SURE)
-    axes = axes[descending(claim * lengths(axes["ends"]) ** _LENGTH_EXPONENT)]
+    claim *= evidence / (evidence + np.take(_SURE, level - 1, mode="clip"))
+    if merge_levels and len(np.unique(level)) > 1:
+        claim *= _level_weights(axes)
+    axes = axes[descending(claim)]
     if merge_levels:
         return axes[distinct(axes)]
     kept = np.zeros(len(axes), bool)
