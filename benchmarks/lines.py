@@ -15,9 +15,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial import KDTree
-from skimage.data import camera
+from skimage.data import astronaut, brick, camera, coffee, rocket
 from skimage.filters import sato
 from skimage.morphology import skeletonize
+from sklearn.datasets import load_sample_image
 
 from benchmarks.tables import print_header, print_row
 from sklilp.ilp import find_segments, line_maps
@@ -110,7 +111,13 @@ def come_back(before, after, shape, degrees):
 
 
 def print_repeatability(sets):
-    images = [*sets["streets"][0], camera()]
+    print_come_back("Streets and camera", [*sets["streets"][0], camera()])
+    others = astronaut(), brick(), coffee(), rocket(), load_sample_image("china.jpg")
+    grey = [np.array(Image.fromarray(image).convert("L")) for image in others]
+    print_come_back("Photographs left out", grey)
+
+
+def print_come_back(title, images):
     rng = np.random.default_rng(0)
     turn = partial(ndimage.rotate, angle=TURN, reshape=False, mode="reflect")
     changes = {
@@ -118,7 +125,7 @@ def print_repeatability(sets):
         f"noise of {NOISE}": (0, [rng.normal(x, 255 * NOISE) for x in images]),
     }
     columns = "All", "From 15 px", "From 30 px"
-    print_header("Segments that come back, %", "After", "Method", *columns)
+    print_header(f"{title}: % that come back", "After", "Method", *columns)
     for change, (degrees, copies) in changes.items():
         copies = [x.round().clip(0, 255).astype(np.uint8) for x in copies]
         for label, find in {"`find_segments`": find_segments, "LSD": lsd}.items():
