@@ -116,7 +116,8 @@ def _add_copies(
     found, likeness = propose(collection, crop, [poses], n_probes, count)
     sure = matches.candidates.take(matches.scores >= _BEYOND_DOUBT)
     is_known = _coincide(found, sure, crop).any(axis=1)
-    least = max(_COPY_SHARE * likeness[is_known].max(initial=0), _CHANCE_CORRELATION)
+    known_likeness = float(likeness[is_known].max(initial=0))
+    least = max(_COPY_SHARE * known_likeness, _CHANCE_CORRELATION)
     found = found.take((likeness > least) & ~is_known)
     return _add_matches(collection, crop, matches, found, effort, Candidates.none())
 
