@@ -24,7 +24,7 @@ lines = {  # from (x, y) to (x, y)
         (15, 330, 60, 410),
         (10, 240, 35, 235),
     ],
-    4: [(300, 40, 520, 170), (20, 30, 70, 60)],
+    4: [(250, 60, 520, 170), (335, 105, 335, 180), (110, 55, 55, 165)],
 }
 strokes = Image.new("L", temple.shape[1::-1])
 for label, own in lines.items():
@@ -41,6 +41,7 @@ axes[0].set_title("Segment textures from a few strokes")
 # 2. List the edges and ridges of the roofs.
 roofs = temple[20:260, 20:380]
 segments = find_segments(roofs)
+segments = segments[segments["contrast"] > 0.02]  # not the JPEG blocks in the sky
 print(f"\nEdges and ridges: {len(segments)}, of which the strongest are")
 for one in segments[:4]:
     print(
