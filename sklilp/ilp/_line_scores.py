@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from sklilp._core import BoolArray, IntArray, check_real, check_sample_weight
 
-_END_FIELDS = ("row0", "col0", "row1", "col1")
+END_FIELDS = ("row0", "col0", "row1", "col1")
 
 
 def line_precision(
@@ -135,12 +135,12 @@ def _shares(
 
 def _is_table(lines: Any) -> bool:
     names = getattr(getattr(lines, "dtype", None), "names", None) or ()
-    return set(_END_FIELDS) <= set(getattr(lines, "columns", names))
+    return set(END_FIELDS) <= set(getattr(lines, "columns", names))
 
 
 def _draw(segments: Any, shape: tuple[int, ...]) -> BoolArray:
     """Mark the pixel nearest each segment in each row, or column, that it crosses."""
-    ends = np.column_stack([segments[name] for name in _END_FIELDS])
+    ends = np.column_stack([segments[name] for name in END_FIELDS])
     start, vector = ends[:, :2], ends[:, 2:] - ends[:, :2]
     n_steps = np.abs(vector).max(axis=1).astype(int) + 1
     owner = np.repeat(np.arange(len(ends)), n_steps + 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklilp._core import FloatArray, Table, Tile, map_items
+from sklilp.ilp._line_scores import END_FIELDS
 from sklilp.ilp._pyramid import ILPPyramid
 from sklilp.ilp.clusters._axes import (
     AXIS_DTYPE,
@@ -24,10 +25,9 @@ from sklilp.ilp.clusters._profiles import measure_profiles
 from sklilp.ilp.clusters._seams import joined, placed, tiles_with_margins
 from sklilp.ilp.clusters._table import kinds
 
-_END_FIELDS = ("row0", "col0", "row1", "col1")
 SEGMENT_DTYPE = np.dtype(
     [
-        *((name, np.float64) for name in (*_END_FIELDS, "width", "phase")),
+        *((name, np.float64) for name in (*END_FIELDS, "width", "phase")),
         ("kind", "U5"),
         ("contrast", np.float64),
         ("level", np.int64),
@@ -115,7 +115,7 @@ def make_segment_table(axes: Table) -> Table:
     """Tabulate axes for users, by falling length times contrast."""
     axes = axes[descending(lengths(axes["ends"]) * axes["contrast"])]
     table = np.empty(len(axes), SEGMENT_DTYPE)
-    for name, column in zip(_END_FIELDS, axes["ends"].T, strict=True):
+    for name, column in zip(END_FIELDS, axes["ends"].T, strict=True):
         table[name] = column
     for name in ("width", "contrast", "level"):
         table[name] = axes[name]

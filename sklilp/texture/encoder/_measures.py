@@ -13,7 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklilp._core import FloatArray, inlined, kernel, lines_on_stack, scratch
-from sklilp.ilp import SUBBAND_ANGLES, dual_tree, multiply_by_parent, to_polar
+from sklilp.ilp import (
+    SUBBAND_ANGLES,
+    dual_tree,
+    level_gain,
+    multiply_by_parent,
+    to_polar,
+)
 
 _LEAST = 1e-3  # A gradient or a coefficient under this has no direction or phase.
 _BLOCK = 256  # positions of a row that are measured at once
@@ -78,7 +84,7 @@ def measure_interlevel(images: FloatArray, n_levels: int) -> Iterator[FloatArray
     subbands = dual_tree(images, range(1, n_levels + 2), 2 ** (n_levels + 1)).subbands
     for level in range(1, n_levels + 1):
         height, width = (max(side >> level, 1) for side in images.shape[1:])
-        gain = 2.0 ** (1 - level)  # The filters double the signal at each later level.
+        gain = level_gain(level)
         child = to_polar(subbands[level], (height, width), gain, _LEAST)
         multiply_by_parent(subbands[level], subbands[level + 1], level)
         chi = to_polar(subbands[level], (height, width), gain * gain / 2, _LEAST**2)
