@@ -23,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.networks import NETWORKS, network_rows
+from benchmarks.speed.measure import best_times
 from benchmarks.tables import print_header, print_row
 from sklilp import ILPTransformer, JointStatsTransformer, TextureEncoder
 
@@ -269,15 +270,9 @@ def report_ablation(sets):
         print_row(title, *cells)
 
 
-def best_times(calls, clock=time.process_time, repeats=5):
-    """Return each call's least seconds. They take turns, so all meet the same load."""
-    seconds = dict.fromkeys(calls, np.inf)
-    for _ in range(repeats):
-        for name, call in calls.items():
-            start = clock()
-            call()
-            seconds[name] = min(seconds[name], clock() - start)
-    return seconds
+def seconds_by_name(calls, clock=time.process_time, repeats=5):
+    times = best_times(list(calls.values()), repeats, clock)
+    return dict(zip(calls, times / 1000, strict=True))
 
 
 def report_peer_times(extractors, images):
@@ -285,7 +280,7 @@ def report_peer_times(extractors, images):
     coefficients = ILPTransformer(output="coefficients").fit_transform
     extractors = extractors | {"ILP coefficients": coefficients}
     calls = {name: partial(extract, images) for name, extract in extractors.items()}
-    for name, seconds in best_times(calls, repeats=3).items():
+    for name, seconds in seconds_by_name(calls, repeats=3).items():
         print_row(name, f"{1000 * seconds / len(images):.1f}")
 
 
@@ -305,13 +300,13 @@ def report_times(grey, color, n_jobs):
         calls[name] = partial(network_rows, network, color[: counts.get(name, 24)])
 
     print_header(f"Time with n_jobs={n_jobs}", "Features", "ms an image, 224x224")
-    for name, seconds in best_times(calls, clock).items():
+    for name, seconds in seconds_by_name(calls, clock).items():
         print_row(name, 1000 * seconds / counts.get(name, 24))
 
     fit = TextureEncoder(random_state=0, n_jobs=n_jobs).fit
     fits = {count: partial(fit, grey[:count]) for count in (50, 400)}
     print_header("`TextureEncoder.fit`", "Grey images", "Seconds")
-    for count, seconds in best_times(fits, clock, repeats=1).items():
+    for count, seconds in seconds_by_name(fits, clock, repeats=1).items():
         print_row(count, seconds)
 
 

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.classification import load
 from benchmarks.flaws import KINDS, paste_flaw
 from benchmarks.patchcore import PatchCore
-from benchmarks.speed.measure import best_cpu_times
+from benchmarks.speed.measure import best_times
 from benchmarks.tables import print_header, print_row
 from sklilp import TextureAnomalyDetector
 from sklilp.metrics import per_region_overlap
@@ -155,9 +155,9 @@ def report_speed(data):
         "1248x1280": [np.tile(image, (2, 5))],
     }
     for name, images in batches.items():
-        times = best_cpu_times([partial(x.anomaly_maps, images) for x in detectors], 4)
+        times = best_times([partial(x.anomaly_maps, images) for x in detectors], 4)
         print_row(name, *times / len(images), times[1] / times[0])
-    (ms,) = best_cpu_times([partial(detectors[0].fit, tiles.train)], 2)
+    (ms,) = best_times([partial(detectors[0].fit, tiles.train)], 2)
     size = len(pickle.dumps(detectors[0])) / 1e6
     print(f"\n`fit` on 40 tiles: {ms / 1000:.2f} s. Saved: {size:.1f} MB.")
 

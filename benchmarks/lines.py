@@ -20,6 +20,7 @@ from skimage.filters import sato
 from skimage.morphology import skeletonize
 from sklearn.datasets import load_sample_image
 
+from benchmarks.speed.measure import best_times
 from benchmarks.tables import print_header, print_row
 from sklilp.ilp import find_segments, line_maps
 from sklilp.metrics import line_f1, line_precision, line_recall
@@ -148,14 +149,8 @@ def print_noise(_):
     print_row("LSD", sum(len(lsd(x.astype(np.uint8))) for x in images))
 
 
-def best_times(calls, image, repeats, clock=time.process_time):
-    """Time some calls by turns, and return the least milliseconds of each."""
-    times = np.empty((repeats, len(calls)))
-    for repeat, index in np.ndindex(times.shape):
-        start = clock()
-        calls[index](image)
-        times[repeat, index] = 1000 * (clock() - start)
-    return times.min(axis=0)
+def times_on(image, calls, rounds, **options):
+    return best_times([partial(call, image) for call in calls], rounds, **options)
 
 
 def print_speed(sets):
@@ -165,18 +160,20 @@ def print_speed(sets):
     cases = {name: images[:2] for name, (images, _) in sets.items()}
     cases |= {"128x128": [street[150:278, 300:428].copy()], "2048x2048": [large]}
     calls = [find_segments, lsd, line_maps, partial(sato, sigmas=(1, 2, 3))]
-    best_times(calls, street, 1)
+    times_on(street, calls, 1)
     columns = "`find_segments`", "LSD", "Ratio", "`line_maps`", "`sato`", "Ratio"
     print_header("CPU milliseconds an image, on one thread", "Images", *columns)
     for name, images in cases.items():
-        times = [best_times(calls, x, 2 if x is large else 5) for x in images]
+        times = [times_on(x, calls, 2 if x is large else 5) for x in images]
         segments, peer, maps, ridges = np.mean(times, axis=0)
         print_row(name, segments, peer, segments / peer, maps, ridges, maps / ridges)
 
     print_header("Wall milliseconds at 2048x2048", "Call", "`n_jobs=1`", "`n_jobs=2`")
     for call in find_segments, line_maps:
         calls = [partial(call, n_jobs=n_jobs) for n_jobs in (1, 2)]
-        print_row(f"`{call.__name__}`", *best_times(calls, large, 3, time.perf_counter))
+        print_row(
+            f"`{call.__name__}`", *times_on(large, calls, 3, clock=time.perf_counter)
+        )
 
 
 TABLES = {

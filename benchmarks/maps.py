@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.classification import load
-from benchmarks.speed.measure import best_cpu_times, peak_megabytes
+from benchmarks.speed.measure import best_times, peak_megabytes
 from benchmarks.tables import print_header, print_row
 from sklilp import ILPTransformer, JointStatsTransformer, transform_maps
 
@@ -199,7 +199,7 @@ def report_times():
             "`transform_maps`, step 4": (t.transform_maps, [image], WINDOW, 4),
             "`transform_windows`, step 8": (t.transform_windows, [image], WINDOW, STEP),
         }
-        times = best_cpu_times([partial(*call) for call in calls.values()])
+        times = best_times([partial(*call) for call in calls.values()])
         for name, ms in zip(calls, times, strict=True):
             columns.setdefault(name, []).extend([ms, f"{ms / times[0]:.1f}x"])
     print_header(

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.classification import load
 from benchmarks.maps import mosaic
-from benchmarks.speed.measure import best_cpu_times
+from benchmarks.speed.measure import best_times
 from benchmarks.tables import print_header, print_row
 from sklilp import TextureSegmenter
 from sklilp.metrics import border_accuracy
@@ -86,7 +86,7 @@ def report_speed():
         is_stroke = abs(cols - (truth + 0.5) * side / 5) < 3.5
         is_stroke[: side // 2 - 35] = is_stroke[side // 2 + 35 :] = False
         calls = [partial(x, image, is_stroke * (truth + 1)) for x in METHODS.values()]
-        times = best_cpu_times(calls, rounds)
+        times = best_times(calls, rounds)
         print_row(side, *times, times[1] / times[0])
 
 

@@ -32,12 +32,12 @@ def peak_megabytes(work):
     return peak / 1e6
 
 
-def best_cpu_times(calls, rounds=12):
+def best_times(calls, rounds=12, clock=time.process_time):
     """Return each call's ms, taken by turns so that a busy moment slows them all."""
     times = np.zeros((rounds, len(calls)))
     for each_round in times:
         for index, call in enumerate(calls):
-            start = time.process_time()
+            start = clock()
             call()
-            each_round[index] = time.process_time() - start
+            each_round[index] = clock() - start
     return 1000 * times.min(axis=0)
